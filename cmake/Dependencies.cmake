@@ -1,0 +1,20 @@
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(cgroup REQUIRED IMPORTED_TARGET libcgroup)
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(event REQUIRED IMPORTED_TARGET libevent libevent_openssl libevent_pthreads)
+pkg_check_modules(glib REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2)
+pkg_check_modules(openssl REQUIRED IMPORTED_TARGET openssl>=3)
+pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
+find_program(PROTOC_C protoc-c REQUIRED)
+
+# Archives, for programs whose start-up time users wait for.
+find_library(PROTOBUF_C_ARCHIVE libprotobuf-c.a REQUIRED)
+find_library(XXHASH_ARCHIVE libxxhash.a REQUIRED)
+find_library(CAP_ARCHIVE libcap.a REQUIRED)
+
+set(CRIU_PREFIX "${PROJECT_SOURCE_DIR}/build/criu" CACHE PATH "Where CRIU 4.2 or later is installed")
+find_program(CRIU_PROGRAM criu HINTS ${CRIU_PREFIX}/sbin REQUIRED)
+find_library(CRIU_ARCHIVE libcriu.a HINTS ${CRIU_PREFIX}/lib REQUIRED)
+find_path(CRIU_INCLUDE_DIR criu/criu.h HINTS ${CRIU_PREFIX}/include REQUIRED)

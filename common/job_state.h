@@ -1,0 +1,29 @@
+/* What follows from a job's status, for every program that reads one. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "common/wire/job.pb-c.h"
+
+static inline bool job_state_is_final(JobState state)
+{
+    return state >= JOB_STATE__COMPLETED;
+}
+
+/* It has been checkpointed, and waits to resume. */
+static inline bool job_is_parked(const JobStatus *status)
+{
+    return status->state == JOB_STATE__PENDING && status->image;
+}
+
+/* "RUNNING", "OUT_OF_MEMORY": the name in the accounts. A displaced job counts as running. */
+const char *job_state_name(JobState state);
+
+/* Time spent running since it last started from the top. */
+int64_t job_elapsed_ms(const JobStatus *status, int64_t now);
+
+/* As AwaitJob defines it, for a job that has ended. */
+uint32_t job_exit_code(const JobStatus *status);
+
+/* The nodes of its shares, as a host list. The caller frees it. */
+char *job_node_list(const JobStatus *status);

@@ -1,0 +1,1 @@
+#include "common/task_set.h"

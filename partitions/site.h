@@ -1,0 +1,73 @@
+/* A site: its nodes and partitions, as the configuration gives them. It never changes once read.
+ * Lists of strings end with NULL and are never NULL themselves. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/error.h"
+
+/* What happens to a partition's jobs when they are displaced. */
+enum preempt_mode {
+    PREEMPT_OFF,
+    PREEMPT_CHECKPOINT,
+    PREEMPT_REQUEUE,
+    PREEMPT_CANCEL,
+};
+
+struct site_node {
+    char *name;
+    unsigned index; /* In site.nodes. */
+    uint32_t cpus, sockets, cores_per_socket, threads_per_core;
+    uint64_t memory_mib;
+    uint32_t weight; /* Lighter nodes are used first. */
+    char **features;
+};
+
+/* A limit or default of 0 means that there is none. The site's defaults have been applied. */
+struct partition {
+    char *name;
+    unsigned index;  /* In site.partitions. */
+    unsigned *nodes; /* Indexes into site.nodes, ascending. */
+    unsigned node_count;
+    bool up;
+    char **owners;       /* Unix groups. */
+    char **allow_groups; /* With no owners either: everybody. */
+    uint32_t priority_tier;
+    enum preempt_mode preempt_mode;
+    uint32_t max_time_s, default_time_s;
+    uint32_t max_nodes;
+    uint64_t default_memory_per_cpu_mib, default_memory_per_node_mib; /* At most one is set. */
+    uint64_t max_memory_per_cpu_mib, max_memory_per_node_mib;
+};
+
+struct site {
+    char *cluster_name;
+    struct site_node *nodes; /* In natural order of their names: n2 before n10. */
+    unsigned node_count;
+    struct partition *partitions; /* In the order of the file. */
+    unsigned partition_count;
+    const struct partition *default_partition; /* May be NULL. */
+    bool preempt_by_tier;                      /* PreemptType=preempt/partition_prio */
+    uint32_t kill_wait_s;                      /* Between SIGTERM and SIGKILL. */
+    uint32_t min_job_age_s;                    /* How long squeue still knows a job that ended. */
+    uint32_t max_array_size;                   /* Task indexes lie below it. */
+    uint32_t max_job_count;                    /* Records in the queue; an array is one. */
+    char *mail_program;                        /* Takes sendmail's arguments. */
+    GHashTable *nodes_by_name;
+};
+
+/* Reads a configuration. An error names its file and line. The caller frees the site. */
+int site_load(const char *path, struct site **out, struct error *err);
+
+/* The same from text in memory, whose errors and Include lines are relative to `path`. */
+int site_parse(const char *path, const char *text, struct site **out, struct error *err);
+
+void site_free(struct site *site); /* Accepts NULL. */
+
+/* These two return NULL for an unknown name. */
+const struct site_node *site_find_node(const struct site *site, const char *name);
+const struct partition *site_find_partition(const struct site *site, const char *name);
+
+const char *preempt_mode_name(enum preempt_mode mode); /* As the configuration spells it. */
