@@ -1,0 +1,139 @@
+#include "cli/connection.h"
+
+#include <fcntl.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <time.h>
+
+#include "common/cluster_dir.h"
+#include "common/message.h"
+
+enum {
+    RESTART_PATIENCE_S = 60,
+    SINGLE_TRY_PATIENCE_S = 10,
+    FIRST_PAUSE_MS = 10,
+    LONGEST_PAUSE_MS = 250,
+};
+
+const char *cluster_folder(void)
+{
+    const char *folder = getenv(CLUSTER_VARIABLE);
+    return folder && *folder ? folder : DEFAULT_CLUSTER_DIR;
+}
+
+static int connect_to(const char *folder, struct error *err)
+{
+    autoclose int dir_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int fd = dir_fd < 0 ? -errno : socket_connect_at(dir_fd, SCHEDULER_SOCKET);
+    if (fd == -ENOENT || fd == -ENOTDIR)
+        return error_set(err, ENOENT,
+                         "no cluster is running in %s; start one with \"sublet up\", or set %s to "
+                         "the folder of one that runs",
+                         folder, CLUSTER_VARIABLE);
+    if (fd < 0)
+        return error_set(err, -fd, "cannot reach the scheduler in %s: %s", folder, strerror(-fd));
+    return fd;
+}
+
+/* Moves the rows of the earlier replies to the front of the latest. */
+static void take_earlier_jobs(Reply *latest, Reply *earlier)
+{
+    size_t count = earlier->n_jobs + latest->n_jobs;
+    JobInfo **jobs = xreallocarray(take_pointer(&earlier->jobs), count + 1, sizeof(JobInfo *));
+    for (size_t i = 0; i < latest->n_jobs; i++)
+        jobs[earlier->n_jobs + i] = latest->jobs[i];
+    free(latest->jobs);
+    latest->jobs = jobs;
+    latest->n_jobs = count;
+    earlier->n_jobs = 0;
+    if (!latest->has_now && earlier->has_now)
+        MESSAGE_SET(latest, now, earlier->now);
+}
+
+static int receive_replies(int fd, Reply **out)
+{
+    automessage Reply *gathered = NULL;
+    do {
+        Reply *reply = message_receive(fd, &reply__descriptor);
+        if (!reply)
+            return -errno;
+        if (gathered)
+            take_earlier_jobs(reply, gathered);
+        message_free(gathered);
+        gathered = reply;
+    } while (gathered->more && !gathered->error);
+    *out = take_pointer(&gathered);
+    return 0;
+}
+
+/* A patience of 0 has no limit. */
+static int exchange(const char *folder, const Request *request, int patience_s, Reply **out,
+                    struct error *err)
+{
+    autoclose int fd = connect_to(folder, err);
+    if (fd < 0)
+        return fd;
+    struct timeval timeout = { .tv_sec = patience_s };
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+
+    automessage Reply *reply = NULL;
+    int result = message_send(fd, request);
+    if (result == 0)
+        result = receive_replies(fd, &reply);
+    if (result == -EAGAIN)
+        return error_set(err, ETIMEDOUT, "the scheduler in %s has not answered for %d seconds",
+                         folder, patience_s);
+    if (!reply)
+        return error_set(err, -result, "lost the scheduler in %s: %s", folder, strerror(-result));
+    if (reply->error)
+        return error_set(err, EREMOTE, "%s", reply->error);
+    *out = take_pointer(&reply);
+    return 0;
+}
+
+int scheduler_call_once(const char *folder, const Request *request, Reply **out, struct error *err)
+{
+    return exchange(folder, request, SINGLE_TRY_PATIENCE_S, out, err);
+}
+
+static time_t monotonic_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec;
+}
+
+static bool scheduler_is_away(int result)
+{
+    return result == -ECONNREFUSED || result == -ECONNRESET || result == -EPIPE || result == -EINTR;
+}
+
+/* A scheduler that starts replaces the socket and then opens it to everybody, so these two last
+ * for a moment even on a sound cluster. */
+static bool socket_is_unusable(int result)
+{
+    return result == -ENOENT || result == -EACCES;
+}
+
+int scheduler_call(const Request *request, Reply **out, struct error *err)
+{
+    if (request__get_packed_size(request) > MAX_MESSAGE_BYTES)
+        return error_set(err, EMSGSIZE, "the request is larger than the limit of %d MiB",
+                         MAX_MESSAGE_BYTES >> 20);
+
+    int patience_s = request->kind_case == REQUEST__KIND_AWAIT_JOB ? 0 : RESTART_PATIENCE_S;
+    time_t deadline = monotonic_seconds() + patience_s;
+    unsigned pause_ms = FIRST_PAUSE_MS;
+    for (int previous = 0;;) {
+        int result = exchange(cluster_folder(), request, patience_s, out, err);
+        if (socket_is_unusable(result) ? socket_is_unusable(previous) : !scheduler_is_away(result))
+            return result;
+        if (patience_s && monotonic_seconds() > deadline)
+            return error_prefix(err, "gave up after %d seconds", patience_s);
+        usleep(pause_ms * 1000);
+        pause_ms = 2 * pause_ms < LONGEST_PAUSE_MS ? 2 * pause_ms : LONGEST_PAUSE_MS;
+        previous = result;
+    }
+}

@@ -1,0 +1,18 @@
+/* Requests to the scheduler. The Replies to one request are gathered into one, so a caller sees a
+ * whole listing or none. The caller frees *out with message_free(). A Reply that holds an error
+ * gives -EREMOTE, with its sentence in err. */
+#pragma once
+
+#include "common/error.h"
+#include "common/wire/client.pb-c.h"
+
+/* The folder that $SUBLET_CLUSTER names, or the default one. */
+const char *cluster_folder(void);
+
+/* Rides out a restart of the scheduler by sending the request again, for up to a minute; AwaitJob
+ * has no limit. Fails without that wait if the cluster's folder has no socket. */
+int scheduler_call(const Request *request, Reply **out, struct error *err);
+
+/* One try, at the cluster in this folder. Gives -ENOENT if there is no socket, -ECONNREFUSED if
+ * nobody listens on it, and -ETIMEDOUT after ten seconds of silence. */
+int scheduler_call_once(const char *folder, const Request *request, Reply **out, struct error *err);
