@@ -7,7 +7,9 @@
 
 #include "common/error.h"
 
-enum { MAX_ARRAY_TASK = 4000000 };
+enum {
+    MAX_ARRAY_TASK = 4000000
+};
 
 struct task_run {
     uint32_t first, last, step; /* last is a member. */
@@ -17,6 +19,7 @@ struct task_run {
 struct task_set {
     struct task_run *runs;
     size_t count;
+    size_t spent; /* Runs that were used up, and lie before `runs` in the same allocation. */
 };
 
 /* The text may be in any order and repeat itself. It has no brackets and no "%" throttle. */
