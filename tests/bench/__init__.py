@@ -1,0 +1,1 @@
+"""Sublet against a tuned Slurm, with the same commands on the same machine: ./run bench."""

@@ -1,0 +1,1 @@
+"""An owner takes a node back, and the guest loses nothing: ./run demo."""
