@@ -1,0 +1,165 @@
+#include "cli/job_list.h"
+
+#include "cli/connection.h"
+#include "common/message.h"
+#include "common/task_set.h"
+
+#define autotasks cleanup_with(task_set_clear)
+
+static bool passes_words(const struct words *wanted, const char *word)
+{
+    return wanted->count == 0 || (word && words_contain(wanted, word));
+}
+
+static bool passes_partitions(const struct words *wanted, const JobInfo *job)
+{
+    if (job_is_placed(job) || wanted->count == 0)
+        return passes_words(wanted, job->status->partition);
+    for (size_t i = 0; i < job->submission->n_partitions; i++)
+        if (words_contain(wanted, job->submission->partitions[i]))
+            return true;
+    return false;
+}
+
+static bool passes_nodes(const struct hostlist *wanted, const JobInfo *job)
+{
+    for (size_t i = 0; job_is_placed(job) && i < job->status->n_shares; i++)
+        if (nodes_contain(wanted, job->status->shares[i]->node))
+            return true;
+    return wanted->count == 0;
+}
+
+static bool passes_states(const struct job_filter *filter, const JobInfo *job)
+{
+    const struct shown_state *state =
+        filter->scope == LIST_JOBS__SCOPE__HISTORY ? job_account_state(job) : job_queue_state(job);
+    return !filter->states || (filter->states & (1U << (state - shown_states)));
+}
+
+/* The scheduler has applied the users and `since`. */
+static bool passes(const struct job_filter *filter, const JobInfo *job)
+{
+    const JobRequest *request = job->submission->request;
+    return passes_states(filter, job) && passes_words(&filter->names, request->name) &&
+           passes_words(&filter->accounts, request->account) &&
+           passes_partitions(&filter->partitions, job) && passes_nodes(&filter->nodes, job) &&
+           (!filter->until || job->submission->time < filter->until);
+}
+
+static void add_row(struct job_list *list, struct job_row row)
+{
+    if (list->count == list->capacity) {
+        list->capacity = 2 * list->capacity + list->reply->n_jobs;
+        list->rows = xreallocarray(list->rows, list->capacity, sizeof row);
+    }
+    list->rows[list->count++] = row;
+}
+
+static void add_each_task(struct job_list *list, struct job_row row, const struct task_set *tasks)
+{
+    row.tasks = NULL;
+    row.is_task = true;
+    for (size_t i = 0; i < tasks->count; i++)
+        for (row.task = tasks->runs[i].first;; row.task += tasks->runs[i].step) {
+            add_row(list, row);
+            if (row.task >= tasks->runs[i].last)
+                break;
+        }
+}
+
+/* Both the scheduler's texts and the filter's have been checked. */
+static struct task_set tasks_of(const char *text)
+{
+    struct task_set tasks = { 0 };
+    struct error ignored;
+    task_set_parse(text, &tasks, &ignored);
+    return tasks;
+}
+
+/* wanted is NULL for all of the row's tasks. */
+static void add_tasks(struct job_list *list, struct job_row row, const struct task_set *wanted,
+                      bool unfold)
+{
+    if (!row.tasks || (!wanted && !unfold)) {
+        if (!wanted || (row.is_task && task_set_contains(wanted, row.task)))
+            add_row(list, row);
+        return;
+    }
+    autotasks struct task_set all = tasks_of(row.tasks);
+    autotasks struct task_set some =
+        wanted ? task_set_extract(&all, wanted) : (struct task_set){ 0 };
+    struct task_set *chosen = wanted ? &some : &all;
+    if (unfold || task_set_size(chosen) <= 1) {
+        add_each_task(list, row, chosen);
+        return;
+    }
+    char *text = task_set_format(chosen);
+    words_take(&list->texts, text);
+    row.tasks = text;
+    add_row(list, row);
+}
+
+/* wanted_tasks holds the tasks of each of the filter's ids. */
+static void add_job(struct job_list *list, const struct job_filter *filter,
+                    const struct task_set *wanted_tasks, const JobInfo *job)
+{
+    const struct job_id *own = job_ids_find(&filter->ids, job->status->id);
+    const struct job_id *array = job_ids_find(&filter->ids, job->submission->id);
+    struct job_row row = job_row_of(job, list->reply->now);
+    if (filter->ids.count == 0 || (own && !own->tasks) || (array && !array->tasks))
+        add_tasks(list, row, NULL, filter->unfold_arrays);
+    else if (array)
+        add_tasks(list, row, &wanted_tasks[array - filter->ids.items], filter->unfold_arrays);
+}
+
+struct job_list job_list_select(struct job_filter *filter, Reply *reply)
+{
+    job_ids_merge(&filter->ids);
+    size_t id_count = filter->ids.count;
+    autofree struct task_set *wanted_tasks = xcalloc(id_count, sizeof *wanted_tasks);
+    for (size_t i = 0; i < id_count; i++)
+        if (filter->ids.items[i].tasks)
+            wanted_tasks[i] = tasks_of(filter->ids.items[i].tasks);
+
+    struct job_list list = { .reply = reply };
+    for (size_t i = 0; i < reply->n_jobs; i++)
+        if (passes(filter, reply->jobs[i]))
+            add_job(&list, filter, wanted_tasks, reply->jobs[i]);
+
+    for (size_t i = 0; i < id_count; i++)
+        task_set_clear(&wanted_tasks[i]);
+    return list;
+}
+
+int job_list_load(struct job_filter *filter, struct job_list *out, struct error *err)
+{
+    job_ids_merge(&filter->ids);
+    autofree uint32_t *ids = xcalloc(filter->ids.count, sizeof *ids);
+    for (size_t i = 0; i < filter->ids.count; i++)
+        ids[i] = filter->ids.items[i].id;
+
+    ListJobs list_jobs = LIST_JOBS__INIT;
+    list_jobs.ids = ids;
+    list_jobs.n_ids = filter->ids.count;
+    list_jobs.uids = filter->users.items;
+    list_jobs.n_uids = filter->users.count;
+    list_jobs.scope = filter->scope;
+    MESSAGE_SET(&list_jobs, since, filter->since);
+    Request request = REQUEST__INIT;
+    request.kind_case = REQUEST__KIND_LIST_JOBS;
+    request.list_jobs = &list_jobs;
+
+    Reply *reply = NULL;
+    if (scheduler_call(&request, &reply, err) < 0)
+        return -err->code;
+    *out = job_list_select(filter, reply);
+    return 0;
+}
+
+void job_list_clear(struct job_list *list)
+{
+    free(list->rows);
+    message_free(list->reply);
+    words_clear(&list->texts);
+    *list = (struct job_list){ 0 };
+}

@@ -1,0 +1,54 @@
+/* Asks the scheduler for jobs, and narrows its answer to the rows that a user's filters select. */
+#pragma once
+
+#include "cli/job_ids.h"
+#include "cli/job_row.h"
+#include "common/hostlist.h"
+#include "common/wire/client.pb-c.h"
+
+struct uids {
+    uint32_t *items;
+    size_t count;
+};
+
+/* A row must pass every filter that is set. All zeros passes every active job. */
+struct job_filter {
+    struct job_ids ids;
+    struct uids users;
+    struct words partitions;
+    struct words names;
+    struct words accounts;
+    struct hostlist nodes;
+    uint32_t states; /* A bit for each of shown_states. */
+
+    ListJobs__Scope scope; /* States are those of the accounts for HISTORY, else of the queue. */
+    int64_t since;         /* For HISTORY: it had not ended before this. */
+    int64_t until;         /* It was submitted before this; 0 for no bound. */
+    bool unfold_arrays;    /* A row for each waiting task. */
+};
+
+option_parser option_users;  /* struct uids, from names or numbers. */
+option_parser option_me;     /* struct uids: only the caller. */
+option_parser option_nodes;  /* struct hostlist, left sorted. */
+option_parser option_states; /* uint32_t, from names, codes or "all". */
+
+void job_filter_clear(struct job_filter *filter);
+
+/* Whether a list that option_nodes() made has this name. */
+bool nodes_contain(const struct hostlist *nodes, const char *name);
+
+struct job_list {
+    struct job_row *rows; /* They borrow from the rest. */
+    size_t count;
+    size_t capacity;
+    Reply *reply;
+    struct words texts;
+};
+
+/* Leaves the filter's ids merged. */
+int job_list_load(struct job_filter *filter, struct job_list *out, struct error *err);
+
+/* The second half of job_list_load(). Takes the reply. */
+struct job_list job_list_select(struct job_filter *filter, Reply *reply);
+
+void job_list_clear(struct job_list *list);

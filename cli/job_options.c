@@ -1,0 +1,175 @@
+#include "cli/job_options.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/context.h"
+#include "cli/job_values.h"
+#include "common/message.h"
+
+#define IN_REQUEST(field) offsetof(struct job_options, request.field)
+
+/* clang-format off */
+const struct option_row job_option_rows[] = {
+    { .name = "job-name", .letter = 'J', .value = "NAME", .variable = "SBATCH_JOB_NAME",
+      .parse = option_text, .offset = IN_REQUEST(name),
+      .help = "name the job" },
+    { .name = "partition", .letter = 'p', .value = "LIST", .variable = "SBATCH_PARTITION",
+      .parse = job_parse_partitions,
+      .help = "run in one of these partitions" },
+    { .name = "account", .letter = 'A', .value = "NAME", .variable = "SBATCH_ACCOUNT",
+      .parse = option_text, .offset = IN_REQUEST(account),
+      .help = "record the job under this account" },
+    { .name = "comment", .value = "TEXT",
+      .parse = option_text, .offset = IN_REQUEST(comment),
+      .help = "keep a comment with the job" },
+    { .name = "time", .letter = 't', .value = "DURATION", .variable = "SBATCH_TIMELIMIT",
+      .parse = job_parse_time,
+      .help = "stop the job after this long, such as 2:30:00" },
+    { .name = "nodes", .letter = 'N', .value = "MIN[-MAX]",
+      .parse = job_parse_nodes,
+      .help = "use this many nodes" },
+    { .name = "ntasks", .letter = 'n', .value = "COUNT",
+      .parse = job_parse_count, .offset = IN_REQUEST(tasks),
+      .help = "have room for this many tasks" },
+    { .name = "ntasks-per-node", .alias = "tasks-per-node", .value = "COUNT",
+      .parse = job_parse_count, .offset = IN_REQUEST(tasks_per_node),
+      .help = "have room for this many tasks on each node" },
+    { .name = "cpus-per-task", .letter = 'c', .value = "COUNT",
+      .parse = job_parse_count, .offset = IN_REQUEST(cpus_per_task),
+      .help = "CPUs for each task" },
+    { .name = "mem", .value = "SIZE", .variable = "SBATCH_MEM_PER_NODE", .rival = "mem-per-cpu",
+      .parse = job_parse_memory,
+      .help = "memory on each node, such as 16G; 0 for all" },
+    { .name = "mem-per-cpu", .value = "SIZE", .variable = "SBATCH_MEM_PER_CPU", .rival = "mem",
+      .parse = job_parse_memory_per_cpu,
+      .help = "memory for each CPU" },
+    { .name = "exclusive", .value = "", .value_is_optional = true, .variable = "SBATCH_EXCLUSIVE",
+      .parse = job_parse_exclusive,
+      .help = "share no node with another job" },
+    { .name = "constraint", .letter = 'C', .value = "FEATURES", .variable = "SBATCH_CONSTRAINT",
+      .parse = option_text, .offset = IN_REQUEST(constraint),
+      .help = "use only nodes with these features" },
+    { .name = "nodelist", .letter = 'w', .value = "NODES",
+      .parse = job_parse_host_list, .offset = IN_REQUEST(required_nodes),
+      .help = "use these nodes, such as n[1-2]" },
+    { .name = "exclude", .letter = 'x', .value = "NODES",
+      .parse = job_parse_host_list, .offset = IN_REQUEST(excluded_nodes),
+      .help = "keep off these nodes" },
+    { .name = "array", .letter = 'a', .value = "INDEXES[%LIMIT]", .variable = "SBATCH_ARRAY_INX",
+      .parse = job_parse_array,
+      .help = "run once for each index, LIMIT at a time" },
+    { .name = "chdir", .alias = "workdir", .letter = 'D', .value = "FOLDER",
+      .parse = option_text, .offset = IN_REQUEST(work_dir),
+      .help = "start in this folder" },
+    { .name = "input", .letter = 'i', .value = "PATTERN", .variable = "SBATCH_INPUT",
+      .parse = job_parse_file, .offset = IN_REQUEST(stdin_pattern),
+      .help = "read stdin from this file" },
+    { .name = "output", .letter = 'o', .value = "PATTERN", .variable = "SBATCH_OUTPUT",
+      .parse = job_parse_file, .offset = IN_REQUEST(stdout_pattern),
+      .help = "write stdout here, such as %x-%j.out" },
+    { .name = "error", .letter = 'e', .value = "PATTERN", .variable = "SBATCH_ERROR",
+      .parse = job_parse_file, .offset = IN_REQUEST(stderr_pattern),
+      .help = "write stderr here, and not with stdout" },
+    { .name = "open-mode", .value = "MODE", .variable = "SBATCH_OPEN_MODE",
+      .parse = job_parse_open_mode,
+      .help = "append to those files, or truncate them" },
+    { .name = "export", .value = "LIST", .variable = "SBATCH_EXPORT",
+      .parse = option_text, .offset = offsetof(struct job_options, export_list),
+      .help = "variables to pass: ALL, NONE, NAME, NAME=VALUE" },
+    { .name = "get-user-env", .value = "", .value_is_optional = true,
+      .variable = "SBATCH_GET_USER_ENV", .parse = job_parse_get_user_env,
+      .help = "add the variables of a login shell" },
+    { .name = "hold", .letter = 'H',
+      .parse = job_parse_hold,
+      .help = "wait for scontrol release" },
+    { .name = "requeue", .variable = "SBATCH_REQUEUE",
+      .parse = job_parse_requeue,
+      .help = "may start again from the top (the default)" },
+    { .name = "no-requeue", .variable = "SBATCH_NO_REQUEUE",
+      .parse = job_parse_no_requeue,
+      .help = "never start again from the top" },
+    { .name = "checkpoint", .value = "on|off", .variable = "SBATCH_CHECKPOINT",
+      .parse = job_parse_checkpoint,
+      .help = "checkpoint the job if it is displaced (on)" },
+    { .name = "signal", .value = "[B:]SIG[@SEC]", .variable = "SBATCH_SIGNAL",
+      .parse = job_parse_signal,
+      .help = "warn of the time limit; B: signals the script" },
+    { .name = "mail-type", .value = "EVENTS",
+      .parse = job_parse_mail_type,
+      .help = "send mail on these events, such as END,FAIL" },
+    { .name = "mail-user", .value = "ADDRESS",
+      .parse = option_text, .offset = IN_REQUEST(mail_address),
+      .help = "send that mail here" },
+    { 0 },
+};
+/* clang-format on */
+
+void job_options_init(struct job_options *job)
+{
+    *job = (struct job_options){ .request = JOB_REQUEST__INIT, .warning = WARNING_SIGNAL__INIT };
+}
+
+void job_options_clear(struct job_options *job)
+{
+    words_clear(&job->partitions);
+    words_clear(&job->texts);
+    job_options_init(job);
+}
+
+static char *keep(struct job_options *job, char *text)
+{
+    words_take(&job->texts, text);
+    return text;
+}
+
+static char *absolute_path(const char *folder, const char *path)
+{
+    while (strncmp(path, "./", 2) == 0)
+        path += 1 + strspn(path + 1, "/");
+    if (!*path || strcmp(path, ".") == 0)
+        return xstrdup(folder);
+    if (*path == '/')
+        return xstrdup(path);
+    return xasprintf("%s/%s", strcmp(folder, "/") == 0 ? "" : folder, path);
+}
+
+static void settle_counts(JobRequest *request)
+{
+    if (request->tasks && request->min_nodes > request->tasks) {
+        command_hint("--ntasks=%u cannot fill %u nodes, so the job gets %u", request->tasks,
+                     request->min_nodes, request->tasks);
+        request->min_nodes = request->max_nodes = request->tasks;
+    }
+    request->has_min_nodes = request->has_max_nodes = request->min_nodes > 0;
+    request->has_tasks = request->tasks > 0;
+    request->has_tasks_per_node = request->tasks_per_node > 0;
+    request->has_cpus_per_task = request->cpus_per_task > 0;
+    request->has_array_throttle = request->array_throttle > 0;
+}
+
+int job_options_finish(struct job_options *job, const char *default_name, const char *script_path,
+                       struct error *err)
+{
+    JobRequest *request = &job->request;
+    char host[HOST_NAME_MAX + 1] = "";
+    if (gethostname(host, sizeof host) < 0)
+        return error_from_errno(err, "cannot tell this host's name");
+    char *folder = getcwd(NULL, 0);
+    if (!folder)
+        return error_from_errno(err, "cannot tell the current folder");
+
+    request->submit_host = keep(job, xstrdup(host));
+    request->submit_dir = keep(job, folder);
+    request->work_dir = keep(job, absolute_path(folder, request->work_dir ?: "."));
+    request->command = script_path ? keep(job, absolute_path(folder, script_path)) : NULL;
+    request->name = request->name ?: (char *)default_name;
+    request->partitions = job->partitions.items;
+    request->n_partitions = job->partitions.count;
+    request->has_mail_events = request->mail_events != 0;
+    if (export_implies_login(job->export_list))
+        MESSAGE_SET(request, login_environment, true);
+    settle_counts(request);
+    return 0;
+}

@@ -1,0 +1,145 @@
+#include "cli/job_row.h"
+
+#include <string.h>
+#include <sys/wait.h>
+
+#include "common/job_state.h"
+
+enum {
+    SUSPENDED = JOB_STATE__DISPLACED
+}; /* No job is shown as displaced, so its place is free. */
+
+const struct shown_state shown_states[] = {
+    [JOB_STATE__PENDING] = { "PENDING", "PD" },
+    [JOB_STATE__RUNNING] = { "RUNNING", "R" },
+    [SUSPENDED] = { "SUSPENDED", "S" },
+    [JOB_STATE__COMPLETING] = { "COMPLETING", "CG" },
+    [JOB_STATE__COMPLETED] = { "COMPLETED", "CD" },
+    [JOB_STATE__FAILED] = { "FAILED", "F" },
+    [JOB_STATE__CANCELLED] = { "CANCELLED", "CA" },
+    [JOB_STATE__TIMEOUT] = { "TIMEOUT", "TO" },
+    [JOB_STATE__OUT_OF_MEMORY] = { "OUT_OF_MEMORY", "OOM" },
+    [JOB_STATE__PREEMPTED] = { "PREEMPTED", "PR" },
+    [JOB_STATE__NODE_FAIL] = { "NODE_FAIL", "NF" },
+    { "BOOT_FAIL", "BF" },
+    { "CONFIGURING", "CF" },
+    { "DEADLINE", "DL" },
+    { "REQUEUED", "RQ" },
+    { "REQUEUE_FED", "RF" },
+    { "REQUEUE_HOLD", "RH" },
+    { "RESIZING", "RS" },
+    { "RESV_DEL_HOLD", "RD" },
+    { "REVOKED", "RV" },
+    { "SIGNALING", "SI" },
+    { "SPECIAL_EXIT", "SE" },
+    { "STAGE_OUT", "SO" },
+    { "STOPPED", "ST" },
+    { 0 },
+};
+
+struct job_row job_row_of(const JobInfo *job, int64_t now)
+{
+    const JobStatus *status = job->status;
+    return (struct job_row){ .job = job,
+                             .now = now,
+                             .tasks = status->has_array_task ? NULL : status->array_tasks,
+                             .task = status->array_task,
+                             .is_task = status->has_array_task };
+}
+
+static int compare_numbers(uint32_t a, uint32_t b)
+{
+    return (a > b) - (a < b);
+}
+
+int job_row_compare(const void *a, const void *b)
+{
+    const struct job_row *left = a;
+    const struct job_row *right = b;
+    int result = compare_numbers(left->job->submission->id, right->job->submission->id);
+    if (result == 0)
+        result = compare_numbers(left->is_task ? left->task : UINT32_MAX,
+                                 right->is_task ? right->task : UINT32_MAX);
+    return result ?: compare_numbers(left->job->status->id, right->job->status->id);
+}
+
+const struct shown_state *job_account_state(const JobInfo *job)
+{
+    unsigned state = job->status->state;
+    if (state == JOB_STATE__DISPLACED)
+        return &shown_states[JOB_STATE__RUNNING];
+    return &shown_states[state <= JOB_STATE__NODE_FAIL ? state : JOB_STATE__FAILED];
+}
+
+const struct shown_state *job_queue_state(const JobInfo *job)
+{
+    return job_is_parked(job->status) ? &shown_states[SUSPENDED] : job_account_state(job);
+}
+
+const char *job_reason(const JobInfo *job)
+{
+    const JobStatus *status = job->status;
+    switch (status->state) {
+    case JOB_STATE__PENDING:
+        if (job_is_parked(status) && status->hold == HOLD__NONE)
+            return "Checkpointed";
+        return job->reason && *job->reason ? job->reason : "None";
+    case JOB_STATE__FAILED:
+        if (WIFSIGNALED(status->wait_status))
+            return "RaisedSignal";
+        return status->wait_status ? "NonZeroExitCode" : "JobLaunchFailure";
+    case JOB_STATE__TIMEOUT:
+        return "TimeLimit";
+    case JOB_STATE__OUT_OF_MEMORY:
+        return "OutOfMemory";
+    case JOB_STATE__NODE_FAIL:
+        return "NodeDown";
+    default:
+        return "None";
+    }
+}
+
+bool job_is_placed(const JobInfo *job)
+{
+    return job->status->state != JOB_STATE__PENDING && job->status->n_shares > 0;
+}
+
+struct job_totals job_totals(const JobInfo *job)
+{
+    /* A pending job may come with the shares of its last attempt, and then without totals. */
+    if (!job_is_placed(job) && job->has_nodes)
+        return (struct job_totals){ job->nodes, job->tasks, job->cpus, job->memory_mib };
+    struct job_totals totals = { .nodes = job->status->n_shares };
+    for (size_t i = 0; i < job->status->n_shares; i++) {
+        totals.tasks += job->status->shares[i]->tasks;
+        totals.cpus += job->status->shares[i]->cpus;
+        totals.memory_mib += job->status->shares[i]->memory_mib;
+    }
+    return totals;
+}
+
+static bool will_start_from_the_top(const JobStatus *status)
+{
+    return status->state == JOB_STATE__PENDING && !job_is_parked(status);
+}
+
+int64_t job_start_ms(const JobInfo *job)
+{
+    return will_start_from_the_top(job->status) ? 0 : job->status->start_time;
+}
+
+int64_t job_end_ms(const struct job_row *row)
+{
+    const JobStatus *status = row->job->status;
+    if (job_state_is_final(status->state))
+        return status->end_time;
+    if (status->state == JOB_STATE__PENDING || status->time_limit_s == 0)
+        return 0;
+    return status->attempt_start + (int64_t)status->time_limit_s * 1000 - status->run_ms;
+}
+
+uint64_t job_seconds_used(const struct job_row *row)
+{
+    const JobStatus *status = row->job->status;
+    return will_start_from_the_top(status) ? 0 : (uint64_t)job_elapsed_ms(status, row->now) / 1000;
+}

@@ -1,0 +1,19 @@
+/* Why an option of Slurm's is refused: the causes that several tables give. */
+#pragma once
+
+#define NO_ACCOUNTS "Sublet has no fair share, QOS or workload keys yet"
+#define NO_BINDING "Sublet does not lay out or bind tasks yet"
+#define NO_CLUSTERS "commands reach the one cluster that SUBLET_CLUSTER names"
+#define NO_CONTAINERS "Sublet does not start containers; run one from the script"
+#define NO_DEFERRAL "Sublet cannot make a job wait for a time or for other jobs yet"
+#define NO_ESTIMATES "Sublet does not estimate start times yet"
+#define NO_GPUS "Sublet does not schedule GPUs or other generic resources yet"
+#define NO_HIDING "Sublet hides no partitions"
+#define NO_LICENSES "Sublet does not schedule licenses yet"
+#define NO_PRIORITIES "Sublet has no adjustable priorities yet"
+#define NO_REPEATING "run the command under watch(1)"
+#define NO_RESERVATIONS "Sublet has no reservations yet"
+#define NO_SHARING "Sublet gives each CPU to one task of one job"
+#define NO_STEPS "Sublet has no job steps yet"
+#define NO_STRUCTURED_OUTPUT "Sublet prints only tables; choose their fields with --format"
+#define NO_SUCH_FEATURE "Sublet has no such feature; leave the option out"

@@ -1,0 +1,232 @@
+#include "cli/slurm/job_text.h"
+
+#include <inttypes.h>
+#include <sys/wait.h>
+
+#include "cli/words.h"
+#include "common/job_files.h"
+#include "common/job_state.h"
+
+const char *cell_instant(struct cell *cell, int64_t unix_ms, const char *otherwise)
+{
+    return unix_ms ? cell_units(cell, format_instant(unix_ms)) : otherwise;
+}
+
+const char *job_text_array_task(const void *row, struct cell *cell)
+{
+    const struct job_row *job_row = row;
+    uint32_t throttle = request_of(row)->array_throttle;
+    if (job_row->is_task)
+        return cell_number(cell, job_row->task);
+    if (job_row->tasks && throttle)
+        return cell_format(cell, "%s%%%u", job_row->tasks, throttle);
+    return job_row->tasks;
+}
+
+const char *job_text_id(const void *row, struct cell *cell)
+{
+    const char *tasks = job_text_array_task(row, cell);
+    if (!tasks)
+        return job_text_raw_id(row, cell);
+    return cell_format(cell, ((const struct job_row *)row)->is_task ? "%u_%s" : "%u_[%s]",
+                       job_of(row)->submission->id, tasks);
+}
+
+const char *job_text_partition(const void *row, struct cell *cell)
+{
+    const Submission *submission = job_of(row)->submission;
+    if (job_is_placed(job_of(row)))
+        return status_of(row)->partition;
+    if (submission->n_partitions == 1)
+        return submission->partitions[0];
+    return cell_take(cell, join_with_commas(submission->partitions, submission->n_partitions));
+}
+
+const char *job_text_exit_code(const void *row, struct cell *cell)
+{
+    int status = job_state_is_final(status_of(row)->state) ? status_of(row)->wait_status : 0;
+    if (WIFSIGNALED(status))
+        return cell_format(cell, "0:%d", WTERMSIG(status));
+    return cell_format(cell, "%d:0", WEXITSTATUS(status));
+}
+
+const char *job_text_min_cpus(const void *row, struct cell *cell)
+{
+    const JobRequest *request = request_of(row);
+    uint64_t tasks = request->tasks_per_node ?: 1;
+    return cell_number(cell, tasks * (request->cpus_per_task ?: 1));
+}
+
+const char *job_text_min_memory(const void *row, struct cell *cell)
+{
+    const JobInfo *job = job_of(row);
+    struct job_totals totals = job_totals(job);
+    uint64_t mib = totals.memory_mib / (totals.nodes ?: 1);
+    if (job->has_memory_per_cpu_mib)
+        mib = job->memory_per_cpu_mib;
+    else if (request_of(row)->has_memory_per_node_mib)
+        mib = request_of(row)->memory_per_node_mib;
+    return mib ? cell_units(cell, format_size(mib)) : "0";
+}
+
+const char *job_text_resources(const void *row, struct cell *cell)
+{
+    struct job_totals totals = job_totals(job_of(row));
+    return cell_format(cell, "cpu=%" PRIu64 ",mem=%s,node=%" PRIu64 ",billing=%" PRIu64,
+                       totals.cpus, format_size(totals.memory_mib).text, totals.nodes, totals.cpus);
+}
+
+const char *job_text_raw_id(const void *row, struct cell *cell)
+{
+    return cell_number(cell, status_of(row)->id);
+}
+
+const char *job_text_array_id(const void *row, struct cell *cell)
+{
+    return cell_number(cell, job_of(row)->submission->id);
+}
+
+const char *job_text_name(const void *row, struct cell *cell)
+{
+    return request_of(row)->name;
+}
+
+const char *job_text_user(const void *row, struct cell *cell)
+{
+    return job_of(row)->submission->user;
+}
+
+const char *job_text_uid(const void *row, struct cell *cell)
+{
+    return cell_number(cell, job_of(row)->submission->uid);
+}
+
+const char *job_text_group(const void *row, struct cell *cell)
+{
+    return job_of(row)->submission->group;
+}
+
+const char *job_text_gid(const void *row, struct cell *cell)
+{
+    return cell_number(cell, job_of(row)->submission->gid);
+}
+
+const char *job_text_account(const void *row, struct cell *cell)
+{
+    return request_of(row)->account;
+}
+
+const char *job_text_comment(const void *row, struct cell *cell)
+{
+    return request_of(row)->comment;
+}
+
+const char *job_text_state(const void *row, struct cell *cell)
+{
+    return job_queue_state(job_of(row))->name;
+}
+
+const char *job_text_reason(const void *row, struct cell *cell)
+{
+    return job_reason(job_of(row));
+}
+
+const char *job_text_note(const void *row, struct cell *cell)
+{
+    return status_of(row)->note;
+}
+
+const char *job_text_restarts(const void *row, struct cell *cell)
+{
+    return cell_number(cell, status_of(row)->restarts);
+}
+
+const char *job_text_checkpoints(const void *row, struct cell *cell)
+{
+    return cell_number(cell, status_of(row)->checkpoints);
+}
+
+const char *job_text_requeue(const void *row, struct cell *cell)
+{
+    return request_of(row)->requeue ? "1" : "0";
+}
+
+const char *job_text_submit_time(const void *row, struct cell *cell)
+{
+    return cell_units(cell, format_instant(job_of(row)->submission->time));
+}
+
+const char *job_text_submit_host(const void *row, struct cell *cell)
+{
+    return request_of(row)->submit_host;
+}
+
+const char *job_text_node_list(const void *row, struct cell *cell)
+{
+    return job_is_placed(job_of(row)) ? cell_take(cell, job_node_list(status_of(row))) : "";
+}
+
+const char *job_text_batch_host(const void *row, struct cell *cell)
+{
+    return job_is_placed(job_of(row)) ? status_of(row)->shares[0]->node : NULL;
+}
+
+const char *job_text_nodes(const void *row, struct cell *cell)
+{
+    return cell_number(cell, job_totals(job_of(row)).nodes);
+}
+
+const char *job_text_tasks(const void *row, struct cell *cell)
+{
+    return cell_number(cell, job_totals(job_of(row)).tasks);
+}
+
+const char *job_text_cpus(const void *row, struct cell *cell)
+{
+    return cell_number(cell, job_totals(job_of(row)).cpus);
+}
+
+const char *job_text_cpus_per_task(const void *row, struct cell *cell)
+{
+    return cell_number(cell, request_of(row)->cpus_per_task ?: 1);
+}
+
+const char *job_text_allocated(const void *row, struct cell *cell)
+{
+    return job_is_placed(job_of(row)) ? job_text_resources(row, cell) : NULL;
+}
+
+const char *job_text_features(const void *row, struct cell *cell)
+{
+    return request_of(row)->constraint;
+}
+
+const char *job_text_oversubscribe(const void *row, struct cell *cell)
+{
+    return request_of(row)->exclusive ? "NO" : "OK";
+}
+
+const char *job_text_command(const void *row, struct cell *cell)
+{
+    return request_of(row)->command;
+}
+
+const char *job_text_work_dir(const void *row, struct cell *cell)
+{
+    return request_of(row)->work_dir;
+}
+
+const char *job_text_stdin(const void *row, struct cell *cell)
+{
+    return cell_take(cell, job_stdin_path(job_of(row)));
+}
+
+const char *job_text_stdout(const void *row, struct cell *cell)
+{
+    return cell_take(cell, job_stdout_path(job_of(row)));
+}
+
+const char *job_text_stderr(const void *row, struct cell *cell)
+{
+    return cell_take(cell, job_stderr_path(job_of(row)));
+}

@@ -1,0 +1,153 @@
+/* squeue: lists the jobs in the queue. */
+#include "cli/command.h"
+#include "cli/job_list.h"
+#include "cli/lacking.h"
+#include "cli/slurm/fields.h"
+#include "cli/slurm/layout.h"
+
+#define SHORT_FORMAT "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R"
+#define LONG_FORMAT "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
+#define DEFAULT_SORT "P,t"
+
+struct squeue {
+    struct job_filter filter;
+    struct layout layout;
+    bool all_partitions; /* True in any case, since none is hidden. */
+
+    struct invocation invocation;
+    struct job_list jobs; /* Left for exit to free, which is quicker. */
+};
+
+static struct squeue squeue;
+
+#define AT(field) offsetof(struct squeue, field)
+
+/* clang-format off */
+static const struct option_row options[] = {
+    { .name = "jobs", .letter = 'j', .value = "IDS",
+      .parse = option_job_ids, .offset = AT(filter.ids),
+      .help = "only these jobs, such as 7,8_2" },
+    { .name = "user", .alias = "users", .letter = 'u', .value = "LIST", .variable = "SQUEUE_USERS",
+      .parse = option_users, .offset = AT(filter.users),
+      .help = "only jobs of these users" },
+    { .name = "me",
+      .parse = option_me, .offset = AT(filter.users),
+      .help = "only your jobs" },
+    { .name = "states", .letter = 't', .value = "LIST", .variable = "SQUEUE_STATES",
+      .parse = option_states, .offset = AT(filter.states),
+      .help = "only these states; all adds jobs that just ended" },
+    { .name = "partition", .alias = "partitions", .letter = 'p', .value = "LIST",
+      .variable = "SQUEUE_PARTITION", .parse = option_words, .offset = AT(filter.partitions),
+      .help = "only jobs in these partitions" },
+    { .name = "name", .alias = "names", .letter = 'n', .value = "LIST", .variable = "SQUEUE_NAMES",
+      .parse = option_words, .offset = AT(filter.names),
+      .help = "only jobs with these names" },
+    { .name = "account", .alias = "accounts", .letter = 'A', .value = "LIST",
+      .variable = "SQUEUE_ACCOUNT", .parse = option_words, .offset = AT(filter.accounts),
+      .help = "only jobs of these accounts" },
+    { .name = "nodelist", .alias = "nodes", .letter = 'w', .value = "NODES",
+      .parse = option_nodes, .offset = AT(filter.nodes),
+      .help = "only jobs on these nodes" },
+    { .name = "all", .letter = 'a',
+      .parse = option_flag, .offset = AT(all_partitions),
+      .help = "jobs of every partition (the default)" },
+    { .name = "array", .letter = 'r', .variable = "SQUEUE_ARRAY",
+      .parse = option_flag, .offset = AT(filter.unfold_arrays),
+      .help = "a line for each waiting task of an array" },
+    { .name = "long", .letter = 'l',
+      .parse = option_long, .offset = AT(layout),
+      .help = "full states, and time limits" },
+    { .name = "Format", .letter = 'O', .value = "FIELDS", .variable = "SQUEUE_FORMAT2",
+      .parse = option_format_names, .offset = AT(layout),
+      .help = "columns by name, such as JobID:.10,Name" },
+    { .name = "format", .letter = 'o', .value = "FORMAT", .variable = "SQUEUE_FORMAT",
+      .parse = option_format_letters, .offset = AT(layout),
+      .help = "columns by letter, such as \"%.10i %j\"" },
+    { .name = "sort", .letter = 'S', .value = "KEYS", .variable = "SQUEUE_SORT",
+      .parse = option_text, .offset = AT(layout.sort),
+      .help = "sort by these fields, such as u,-i" },
+    { .name = "noheader", .letter = 'h',
+      .parse = option_flag, .offset = AT(layout.no_header),
+      .help = "print no titles" },
+    { .name = "clusters", .letter = 'M', .lacking = NO_CLUSTERS },
+    { .name = "expand-patterns", .lacking = "file names are always expanded" },
+    { .name = "federation", .lacking = NO_CLUSTERS },
+    { .name = "hide", .lacking = NO_HIDING },
+    { .name = "iterate", .letter = 'i', .lacking = NO_REPEATING },
+    { .name = "json", .lacking = NO_STRUCTURED_OUTPUT },
+    { .name = "licenses", .letter = 'L', .lacking = NO_LICENSES },
+    { .name = "local", .lacking = NO_CLUSTERS },
+    { .name = "noconvert", .lacking = NO_SUCH_FEATURE },
+    { .name = "only-job-state", .lacking = NO_SUCH_FEATURE },
+    { .name = "priority", .letter = 'P', .lacking = NO_PRIORITIES },
+    { .name = "qos", .letter = 'q', .lacking = NO_ACCOUNTS },
+    { .name = "reservation", .letter = 'R', .lacking = NO_RESERVATIONS },
+    { .name = "sibling", .lacking = NO_CLUSTERS },
+    { .name = "start", .lacking = NO_ESTIMATES },
+    { .name = "steps", .letter = 's', .lacking = NO_STEPS },
+    { .name = "verbose", .letter = 'v', .lacking = NO_SUCH_FEATURE },
+    { .name = "yaml", .lacking = NO_STRUCTURED_OUTPUT },
+    { 0 },
+};
+/* clang-format on */
+
+static void print_fields(void)
+{
+    fields_print(squeue_fields);
+}
+
+static const struct command command = {
+    .usage = "[OPTION...]\nLists the jobs that are waiting, running or checkpointed.",
+    .groups = (const struct option_group[]){ { options, &squeue }, { 0 } },
+    .print_more_help = print_fields,
+};
+
+/* The order in which they would start: held jobs last, and otherwise the oldest first. */
+static int compare_turns(const void *a, const void *b)
+{
+    bool a_is_held = ((const struct job_row *)a)->job->status->hold != HOLD__NONE;
+    bool b_is_held = ((const struct job_row *)b)->job->status->hold != HOLD__NONE;
+    return a_is_held != b_is_held ? a_is_held - b_is_held : job_row_compare(a, b);
+}
+
+/* Tools learn from this error, for a single id, that the job has left the queue. */
+static int load_jobs(struct error *err)
+{
+    struct job_filter *filter = &squeue.filter;
+    bool one_job = filter->ids.count == 1 && filter->users.count == 0;
+    if (filter->states || one_job)
+        filter->scope = LIST_JOBS__SCOPE__RECENT;
+    if (!filter->states && option_states("PD,R,S,CG", &filter->states, err) < 0)
+        return -err->code;
+    if (job_list_load(filter, &squeue.jobs, err) < 0)
+        return -err->code;
+    if (one_job && squeue.jobs.reply->n_jobs == 0)
+        return error_set(err, ENOENT, "Invalid job id specified: job %u is not in the queue",
+                         filter->ids.items[0].id);
+    return 0;
+}
+
+static int run(int argc, char **argv, struct error *err)
+{
+    const struct layout *layout = &squeue.layout;
+    struct job_list *jobs = &squeue.jobs;
+    autotable struct table table = { 0 };
+    if (command_start(&command, argc, argv, &squeue.invocation, err) < 0 ||
+        layout_table(layout, squeue_fields, layout->is_long ? LONG_FORMAT : SHORT_FORMAT, &table,
+                     err) < 0 ||
+        load_jobs(err) < 0 ||
+        table_sort(squeue_fields, layout->sort ?: DEFAULT_SORT, jobs->rows, jobs->count,
+                   sizeof *jobs->rows, compare_turns, err) < 0)
+        return -err->code;
+
+    layout_print_header(layout, &table);
+    for (size_t i = 0; i < jobs->count; i++)
+        table_print_row(&table, &jobs->rows[i], stdout);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    struct error err;
+    return command_finish(run(argc, argv, &err), &err);
+}

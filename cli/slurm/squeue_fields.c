@@ -1,0 +1,173 @@
+#include "cli/slurm/fields.h"
+#include "cli/slurm/job_text.h"
+#include "common/job_state.h"
+
+static const char *state_code(const void *row, struct cell *cell)
+{
+    return job_queue_state(job_of(row))->code;
+}
+
+static const char *nodes_or_reason(const void *row, struct cell *cell)
+{
+    switch (status_of(row)->state) {
+    case JOB_STATE__PENDING:
+    case JOB_STATE__FAILED:
+    case JOB_STATE__TIMEOUT:
+    case JOB_STATE__OUT_OF_MEMORY:
+        return cell_format(cell, "(%s)", job_reason(job_of(row)));
+    default:
+        return job_text_node_list(row, cell);
+    }
+}
+
+static const char *array_task(const void *row, struct cell *cell)
+{
+    return job_text_array_task(row, cell) ?: "N/A";
+}
+
+static const char *batch_host(const void *row, struct cell *cell)
+{
+    return job_text_batch_host(row, cell) ?: "n/a";
+}
+
+static const char *required_nodes(const void *row, struct cell *cell)
+{
+    return request_of(row)->required_nodes ?: "";
+}
+
+static const char *excluded_nodes(const void *row, struct cell *cell)
+{
+    return request_of(row)->excluded_nodes ?: "";
+}
+
+static int64_t rank_memory(const void *row)
+{
+    struct job_totals totals = job_totals(job_of(row));
+    return (int64_t)(job_of(row)->memory_per_cpu_mib ?: totals.memory_mib / (totals.nodes ?: 1));
+}
+
+static int64_t rank_id(const void *row)
+{
+    const struct job_row *job_row = row;
+    uint32_t task = job_row->is_task ? job_row->task : INT32_MAX;
+    return (int64_t)job_of(row)->submission->id << 31 | task;
+}
+
+static int64_t seconds_used(const void *row)
+{
+    return (int64_t)job_seconds_used(row);
+}
+
+static int64_t seconds_allowed(const void *row)
+{
+    return status_of(row)->time_limit_s ?: INT64_MAX;
+}
+
+static int64_t seconds_left(const void *row)
+{
+    int64_t left = seconds_allowed(row) - (status_of(row)->time_limit_s ? seconds_used(row) : 0);
+    return left > 0 ? left : 0;
+}
+
+static const char *duration(struct cell *cell, int64_t seconds)
+{
+    return seconds == INT64_MAX ? "UNLIMITED"
+                                : cell_units(cell, format_duration_short((uint64_t)seconds));
+}
+
+static const char *time_used(const void *row, struct cell *cell)
+{
+    return duration(cell, seconds_used(row));
+}
+
+static const char *time_limit(const void *row, struct cell *cell)
+{
+    return duration(cell, seconds_allowed(row));
+}
+
+static const char *time_left(const void *row, struct cell *cell)
+{
+    return duration(cell, seconds_left(row));
+}
+
+static const char *start_time(const void *row, struct cell *cell)
+{
+    return cell_instant(cell, job_start_ms(job_of(row)), "N/A");
+}
+
+static const char *end_time(const void *row, struct cell *cell)
+{
+    bool pending = status_of(row)->state == JOB_STATE__PENDING;
+    return cell_instant(cell, job_end_ms(row), pending ? "N/A" : "NONE");
+}
+
+static const char *preempt_time(const void *row, struct cell *cell)
+{
+    return cell_instant(cell, status_of(row)->preempt_time, "N/A");
+}
+
+const struct field squeue_fields[] = {
+    { "Account", 'a', "ACCOUNT", .text = job_text_account },
+    { "AllocNodes", 0, "ALLOC_NODES", .text = job_text_submit_host },
+    { "ArrayJobID", 'F', "ARRAY_JOB_ID", .text = job_text_array_id },
+    { "ArrayTaskID", 'K', "ARRAY_TASK_ID", .text = array_task },
+    { "BatchHost", 'B', "EXEC_HOST", .text = batch_host },
+    { "Checkpoints", 0, "CHECKPOINTS", .text = job_text_checkpoints },
+    { "Command", 'o', "COMMAND", .text = job_text_command },
+    { "Comment", 'k', "COMMENT", .text = job_text_comment },
+    { "cpus-per-task", 0, "CPUS_PER_TASK", .text = job_text_cpus_per_task },
+    { "EndTime", 'e', "END_TIME", .text = end_time },
+    { "ExcNodes", 'x', "EXC_NODES", .text = excluded_nodes },
+    { "exit_code", 0, "EXIT_CODE", .text = job_text_exit_code },
+    { "Feature", 'f', "FEATURES", .text = job_text_features },
+    { "GroupID", 'G', "GROUP", .text = job_text_gid },
+    { "GroupName", 'g', "GROUP", .text = job_text_group },
+    { "JobArrayID", 'i', "JOBID", .text = job_text_id, .rank = rank_id },
+    { "JobID", 'A', "JOBID", .text = job_text_raw_id },
+    { "MinCpus", 'c', "MIN_CPUS", .text = job_text_min_cpus },
+    { "MinMemory", 'm', "MIN_MEMORY", .text = job_text_min_memory, .rank = rank_memory },
+    { "Name", 'j', "NAME", .text = job_text_name },
+    { "NodeList", 'N', "NODELIST", .text = job_text_node_list },
+    { "NumCPUs", 'C', "CPUS", .text = job_text_cpus },
+    { "NumNodes", 'D', "NODES", .text = job_text_nodes },
+    { "NumTasks", 0, "TASKS", .text = job_text_tasks },
+    { "OverSubscribe", 'h', "OVER_SUBSCRIBE", .text = job_text_oversubscribe },
+    { "Partition", 'P', "PARTITION", .text = job_text_partition },
+    { "PreemptTime", 0, "PREEMPT_TIME", .text = preempt_time },
+    { "Reason", 'r', "REASON", .text = job_text_reason },
+    { "ReasonList", 'R', "NODELIST(REASON)", .text = nodes_or_reason },
+    { "ReqNodes", 'n', "REQ_NODES", .text = required_nodes },
+    { "Requeue", 0, "REQUEUE", .text = job_text_requeue },
+    { "RestartCnt", 0, "RESTART_COUNT", .text = job_text_restarts },
+    { "StartTime", 'S', "START_TIME", .text = start_time },
+    { "State", 'T', "STATE", .text = job_text_state },
+    { "StateCompact", 't', "ST", .text = state_code },
+    { "StdErr", 0, "STDERR", .text = job_text_stderr },
+    { "StdIn", 0, "STDIN", .text = job_text_stdin },
+    { "StdOut", 0, "STDOUT", .text = job_text_stdout },
+    { "SubmitTime", 'V', "SUBMIT_TIME", .text = job_text_submit_time },
+    { "TimeLeft", 'L', "TIME_LEFT", .text = time_left, .rank = seconds_left },
+    { "TimeLimit", 'l', "TIME_LIMIT", .text = time_limit, .rank = seconds_allowed },
+    { "TimeUsed", 'M', "TIME", .text = time_used, .rank = seconds_used },
+    { "tres-alloc", 0, "TRES_ALLOC", .text = job_text_resources },
+    { "UserID", 'U', "UID", .text = job_text_uid },
+    { "UserName", 'u', "USER", .text = job_text_user },
+    { "WorkDir", 'Z', "WORK_DIR", .text = job_text_work_dir },
+    /* No job can ask for these, so each shows what Slurm's does for a job that did not. */
+    { "Contiguous", 'O', "CONTIGUOUS", .fixed = "0" },
+    { "Cores", 'I', "CORES_PER_SOCKET", .fixed = "*" },
+    { "CoreSpec", 'X', "CORE_SPEC", .fixed = "N/A" },
+    { "Dependency", 'E', "DEPENDENCY", .fixed = "(null)" },
+    { "Licenses", 'W', "LICENSES", .fixed = "(null)" },
+    { "MinTmpDisk", 'd', "MIN_TMP_DISK", .fixed = "0" },
+    { "Nice", 'y', "NICE", .fixed = "0" },
+    { "QOS", 'q', "QOS", .fixed = "(null)" },
+    { "Reservation", 'v', "RESERVATION", .fixed = "(null)" },
+    { "SchedNodes", 'Y', "SCHEDNODES", .fixed = "(null)" },
+    { "SCT", 'z', "S:C:T", .fixed = "*:*:*" },
+    { "Sockets", 'H', "SOCKETS_PER_NODE", .fixed = "*" },
+    { "Threads", 'J', "THREADS_PER_CORE", .fixed = "*" },
+    { "tres-per-node", 'b', "TRES_PER_NODE", .fixed = "N/A" },
+    { "WCKey", 'w', "WCKEY", .fixed = "(null)" },
+    { 0 },
+};
