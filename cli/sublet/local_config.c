@@ -94,7 +94,7 @@ static int compose(const struct local_cluster *cluster, const struct sublet_opti
     autofree char *own_path = local_cluster_path(cluster, CONFIG_FILE);
     if (strcmp(path, own_path) == 0)
         return file_read(AT_FDCWD, path, MAX_CONFIG_BYTES, out, NULL, err);
-    if (path[strcspn(path, "\n\r#\"\\")])
+    if (strpbrk(path, "\n\r#\"\\*?[") || strstr(path, "%c"))
         return error_set(err, EINVAL, "%s cannot be named in an Include line; rename it", path);
     *out = xasprintf(INCLUDE "%s\n", path);
     return 0;
