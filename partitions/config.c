@@ -1,0 +1,114 @@
+#include "partitions/config.h"
+
+#include "partitions/keys.h"
+
+static const struct site_draft site_defaults = {
+    .cluster_name = "sublet",
+    .mail_program = "/usr/sbin/sendmail",
+    .kill_wait_s = 30,
+    .min_job_age_s = 300,
+    .max_array_size = 1000001,
+    .max_job_count = 2000000,
+};
+
+struct drafting {
+    struct config *config;
+    struct node_draft default_node;
+    struct partition_draft default_partition;
+};
+
+static bool sets_defaults(const struct setting *name)
+{
+    return g_ascii_strcasecmp(name->value, "DEFAULT") == 0;
+}
+
+static int draft_nodes(struct drafting *drafting, const GArray *settings, struct error *err)
+{
+    struct node_draft draft = drafting->default_node;
+    if (keys_apply(SCOPE_NODE, settings, &draft, err) < 0)
+        return -err->code;
+    if (sets_defaults(&draft.names))
+        drafting->default_node = draft;
+    else
+        g_array_append_val(drafting->config->nodes, draft);
+    return 0;
+}
+
+static int draft_node_set(struct drafting *drafting, const GArray *settings, struct error *err)
+{
+    struct node_set_draft draft = { 0 };
+    if (keys_apply(SCOPE_NODE_SET, settings, &draft, err) < 0)
+        return -err->code;
+    g_array_append_val(drafting->config->node_sets, draft);
+    return 0;
+}
+
+static int draft_partition(struct drafting *drafting, const GArray *settings, struct error *err)
+{
+    struct partition_draft draft = drafting->default_partition;
+    draft.rules.default_memory.inherited = draft.rules.max_memory.inherited = true;
+    if (keys_apply(SCOPE_PARTITION, settings, &draft, err) < 0)
+        return -err->code;
+    if (sets_defaults(&draft.name)) {
+        drafting->default_partition = draft;
+        return 0;
+    }
+    /* A default that is meant for all partitions yields to the limit of a short one. */
+    if (draft.default_time_s == drafting->default_partition.default_time_s && draft.max_time_s > 0)
+        draft.default_time_s = MIN(draft.default_time_s, draft.max_time_s);
+    g_array_append_val(drafting->config->partitions, draft);
+    return 0;
+}
+
+static int draft_line(void *context, const struct line *line, struct error *err)
+{
+    struct drafting *drafting = context;
+    g_autoptr(GArray) settings = g_array_new(FALSE, FALSE, sizeof(struct setting));
+    if (settings_split(line, drafting->config->strings, settings, err) < 0)
+        return -err->code;
+    if (settings->len == 0)
+        return 0;
+    drafting->config->end = line->origin;
+    switch (scope_started_by(g_array_index(settings, struct setting, 0).key)) {
+    case SCOPE_NODE:
+        return draft_nodes(drafting, settings, err);
+    case SCOPE_NODE_SET:
+        return draft_node_set(drafting, settings, err);
+    case SCOPE_PARTITION:
+        return draft_partition(drafting, settings, err);
+    default:
+        return keys_apply(SCOPE_SITE, settings, &drafting->config->site, err);
+    }
+}
+
+int config_read(const char *path, const char *text, struct config *config, struct error *err)
+{
+    *config = (struct config){
+        .site = site_defaults,
+        .nodes = g_array_new(FALSE, FALSE, sizeof(struct node_draft)),
+        .node_sets = g_array_new(FALSE, FALSE, sizeof(struct node_set_draft)),
+        .partitions = g_array_new(FALSE, FALSE, sizeof(struct partition_draft)),
+        .end = { .file = path, .line = 1 },
+        .strings = g_string_chunk_new(4096),
+    };
+    struct drafting drafting = {
+        .config = config,
+        .default_node = { .weight = 1 },
+        .default_partition = { .up = true, .priority_tier = 1 },
+    };
+    struct line_reader reader = {
+        .strings = config->strings,
+        .cluster_name = &config->site.cluster_name,
+        .handle = draft_line,
+        .context = &drafting,
+    };
+    return lines_read(&reader, path, text, err);
+}
+
+void config_clear(struct config *config)
+{
+    g_array_unref(config->nodes);
+    g_array_unref(config->node_sets);
+    g_array_unref(config->partitions);
+    g_string_chunk_free(config->strings);
+}

@@ -1,0 +1,51 @@
+/* What the lines of a configuration say, before they are checked against one another. Strings are
+ * borrowed from the reading. A list is its text, with commas, and NULL if it was not given. */
+#pragma once
+
+#include "partitions/settings.h"
+#include "partitions/site.h"
+
+/* A default or a limit. At most one of its sizes is not 0. */
+struct memory_rule {
+    bool given;
+    bool inherited; /* From PartitionName=DEFAULT. */
+    uint64_t per_cpu_mib, per_node_mib;
+};
+
+struct preempt_choice {
+    bool given;
+    enum preempt_mode mode;
+};
+
+/* What a partition takes from the site unless it says otherwise. */
+struct partition_rules {
+    struct preempt_choice preempt;
+    struct memory_rule default_memory, max_memory;
+};
+
+struct site_draft {
+    const char *cluster_name, *mail_program;
+    bool preempt_by_tier;
+    uint32_t kill_wait_s, min_job_age_s, max_array_size, max_job_count;
+    struct partition_rules rules;
+};
+
+/* A count or size of 0 was not given. */
+struct node_draft {
+    struct setting names;
+    uint32_t cpus, boards, sockets_per_board, cores_per_socket, threads_per_core, weight;
+    uint64_t memory_mib;
+    const char *features;
+};
+
+struct node_set_draft {
+    struct setting name, nodes, feature; /* One that was not given has no value. */
+};
+
+struct partition_draft {
+    struct setting name, nodes;
+    bool is_default, up;
+    const char *owners, *allow_groups;
+    uint32_t priority_tier, max_time_s, default_time_s, max_nodes;
+    struct partition_rules rules;
+};

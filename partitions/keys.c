@@ -1,0 +1,178 @@
+#include "partitions/keys.h"
+
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/task_set.h"
+#include "partitions/foreign_keys.h"
+#include "partitions/values.h"
+
+enum {
+    MAX_PRIORITY_TIER = 65533
+};
+
+struct key {
+    const char *name;
+    value_reader *read;
+    size_t offset;     /* In the draft. */
+    uint32_t min, max; /* For a count. */
+};
+
+#define SITE(field) .offset = offsetof(struct site_draft, field)
+#define NODE(field) .offset = offsetof(struct node_draft, field)
+#define NODE_SET(field) .offset = offsetof(struct node_set_draft, field)
+#define PARTITION(field) .offset = offsetof(struct partition_draft, field)
+
+static const struct key site_keys[] = {
+    { "ClusterName", read_name, SITE(cluster_name) },
+    { "PreemptType", read_preempt_type, SITE(preempt_by_tier) },
+    { "PreemptMode", read_preempt_mode, SITE(rules.preempt) },
+    { "DefMemPerCPU", read_memory_per_cpu, SITE(rules.default_memory) },
+    { "DefMemPerNode", read_memory_per_node, SITE(rules.default_memory) },
+    { "MaxMemPerCPU", read_memory_per_cpu, SITE(rules.max_memory) },
+    { "MaxMemPerNode", read_memory_per_node, SITE(rules.max_memory) },
+    { "KillWait", read_count, SITE(kill_wait_s), .max = UINT16_MAX },
+    { "MinJobAge", read_count, SITE(min_job_age_s), .max = INT32_MAX },
+    { "MaxArraySize", read_count, SITE(max_array_size), .max = MAX_ARRAY_TASK + 1 },
+    { "MaxJobCount", read_count, SITE(max_job_count), .min = 1, .max = INT32_MAX },
+    { "MailProg", read_program, SITE(mail_program) },
+    { 0 },
+};
+
+static const struct key node_keys[] = {
+    { "NodeName", read_for_later, NODE(names) },
+    { "CPUs", read_count, NODE(cpus), .min = 1, .max = UINT16_MAX },
+    { "Procs", read_count, NODE(cpus), .min = 1, .max = UINT16_MAX },
+    { "Boards", read_count, NODE(boards), .min = 1, .max = UINT16_MAX },
+    { "Sockets", read_count, NODE(sockets_per_board), .min = 1, .max = UINT16_MAX },
+    { "SocketsPerBoard", read_count, NODE(sockets_per_board), .min = 1, .max = UINT16_MAX },
+    { "CoresPerSocket", read_count, NODE(cores_per_socket), .min = 1, .max = UINT16_MAX },
+    { "ThreadsPerCore", read_count, NODE(threads_per_core), .min = 1, .max = UINT16_MAX },
+    { "RealMemory", read_node_memory, NODE(memory_mib) },
+    { "Weight", read_count, NODE(weight), .max = UINT32_MAX },
+    { "Feature", read_features, NODE(features) },
+    { "Features", read_features, NODE(features) },
+    { 0 },
+};
+
+static const struct key node_set_keys[] = {
+    { "NodeSet", read_for_later, NODE_SET(name) },
+    { "Nodes", read_for_later, NODE_SET(nodes) },
+    { "Feature", read_for_later, NODE_SET(feature) },
+    { 0 },
+};
+
+static const struct key partition_keys[] = {
+    { "PartitionName", read_for_later, PARTITION(name) },
+    { "Nodes", read_for_later, PARTITION(nodes) },
+    { "Default", read_yes_or_no, PARTITION(is_default) },
+    { "State", read_up_or_down, PARTITION(up) },
+    { "Owner", read_owners, PARTITION(owners) },
+    { "AllowGroups", read_allowed_groups, PARTITION(allow_groups) },
+    { "PriorityTier", read_count, PARTITION(priority_tier), .max = MAX_PRIORITY_TIER },
+    { "Priority", read_count, PARTITION(priority_tier), .max = MAX_PRIORITY_TIER },
+    { "PreemptMode", read_preempt_mode, PARTITION(rules.preempt) },
+    { "MaxTime", read_time_limit, PARTITION(max_time_s) },
+    { "DefaultTime", read_time_limit, PARTITION(default_time_s) },
+    { "MaxNodes", read_count_limit, PARTITION(max_nodes), .min = 1, .max = INT32_MAX },
+    { "DefMemPerCPU", read_memory_per_cpu, PARTITION(rules.default_memory) },
+    { "DefMemPerNode", read_memory_per_node, PARTITION(rules.default_memory) },
+    { "MaxMemPerCPU", read_memory_per_cpu, PARTITION(rules.max_memory) },
+    { "MaxMemPerNode", read_memory_per_node, PARTITION(rules.max_memory) },
+    { 0 },
+};
+
+/* Except for the site's, the first key of a table starts its kind of line. */
+static const struct key *const keys_by_scope[] = {
+    [SCOPE_SITE] = site_keys,
+    [SCOPE_NODE] = node_keys,
+    [SCOPE_NODE_SET] = node_set_keys,
+    [SCOPE_PARTITION] = partition_keys,
+};
+
+enum scope scope_started_by(const char *key)
+{
+    for (enum scope scope = SCOPE_NODE; scope <= SCOPE_PARTITION; scope++)
+        if (g_ascii_strcasecmp(key, keys_by_scope[scope]->name) == 0)
+            return scope;
+    return SCOPE_SITE;
+}
+
+static const struct key *find_key(enum scope scope, const char *name)
+{
+    for (const struct key *key = keys_by_scope[scope]; key->name; key++)
+        if (g_ascii_strcasecmp(name, key->name) == 0)
+            return key;
+    return NULL;
+}
+
+static const char *nearest_key(enum scope scope, const char *typed)
+{
+    struct spelling spelling = { .typed = typed };
+    for (const struct key *key = keys_by_scope[scope]; key->name; key++)
+        spelling_offer(&spelling, key->name);
+    if (scope == SCOPE_SITE) {
+        spelling_offer(&spelling, "Include");
+        for (enum scope other = SCOPE_NODE; other <= SCOPE_PARTITION; other++)
+            spelling_offer(&spelling, keys_by_scope[other]->name);
+    }
+    foreign_keys_offer(scope, &spelling);
+    return spelling.nearest;
+}
+
+static int refuse_unknown_key(enum scope scope, const char *name, struct error *err)
+{
+    static const enum scope likeliest_first[] = { SCOPE_PARTITION, SCOPE_NODE, SCOPE_NODE_SET };
+    if (find_key(SCOPE_SITE, name) && !find_key(SCOPE_PARTITION, name))
+        return error_set(err, EINVAL, "%s belongs on a line of its own", name);
+    for (size_t i = 0; i < ARRAY_LENGTH(likeliest_first); i++)
+        if (find_key(likeliest_first[i], name))
+            return error_set(err, EINVAL,
+                             "%s belongs on a line that starts with %s= (a final \\ continues a "
+                             "line)",
+                             name, keys_by_scope[likeliest_first[i]]->name);
+    const char *nearest = nearest_key(scope, name);
+    if (nearest)
+        return error_set(err, EINVAL, "unknown setting \"%.40s\"; did you mean %s?", name, nearest);
+    return error_set(err, EINVAL,
+                     "unknown setting \"%.40s\"; remove it, or see docs/configuration.md", name);
+}
+
+static int apply_foreign(enum scope scope, const struct setting *setting, struct error *err)
+{
+    int known = foreign_key_check(scope, setting, err);
+    if (known == 0)
+        known = refuse_unknown_key(scope, setting->key, err);
+    return known < 0 ? error_at(err, setting->origin) : 0;
+}
+
+/* `applied` has the keys that came earlier in the line, so it stays as short as a table. */
+static int check_not_repeated(const struct key *key, const GPtrArray *applied, struct error *err)
+{
+    for (unsigned i = 0; i < applied->len; i++) {
+        const struct key *earlier = g_ptr_array_index(applied, i);
+        if (earlier->read == key->read && earlier->offset == key->offset)
+            return error_set(err, EINVAL, "this line has %s already; keep one", earlier->name);
+    }
+    return 0;
+}
+
+int keys_apply(enum scope scope, const GArray *settings, void *draft, struct error *err)
+{
+    g_autoptr(GPtrArray) applied = g_ptr_array_new();
+    for (unsigned i = 0; i < settings->len; i++) {
+        const struct setting *setting = &g_array_index(settings, struct setting, i);
+        const struct key *key = find_key(scope, setting->key);
+        if (!key) {
+            if (apply_foreign(scope, setting, err) < 0)
+                return -err->code;
+            continue;
+        }
+        struct value value = { .setting = setting, .min = key->min, .max = key->max };
+        if (check_not_repeated(key, applied, err) < 0 ||
+            key->read(&value, (char *)draft + key->offset, err) < 0)
+            return error_in(err, setting);
+        g_ptr_array_add(applied, (void *)key);
+    }
+    return 0;
+}

@@ -1,0 +1,216 @@
+#include "partitions/site.h"
+
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "partitions/config.h"
+#include "partitions/nodes.h"
+#include "partitions/values.h"
+
+static bool has_owners(const struct config *config)
+{
+    for (unsigned i = 0; i < config->partitions->len; i++)
+        if (g_array_index(config->partitions, struct partition_draft, i).owners)
+            return true;
+    return false;
+}
+
+/* The rules for a partition that has none of its own. */
+static struct partition_rules site_rules(const struct config *config)
+{
+    struct partition_rules rules = config->site.rules;
+    if (!rules.preempt.given)
+        rules.preempt.mode = has_owners(config) ? PREEMPT_CHECKPOINT : PREEMPT_OFF;
+    return rules;
+}
+
+static struct partition_rules overlay(struct partition_rules base, struct partition_rules own)
+{
+    return (struct partition_rules){
+        .preempt = own.preempt.given ? own.preempt : base.preempt,
+        .default_memory = own.default_memory.given ? own.default_memory : base.default_memory,
+        .max_memory = own.max_memory.given ? own.max_memory : base.max_memory,
+    };
+}
+
+/* `names` has those of the partitions so far, and gains this one. */
+static int check_partition(const struct site *site, const struct partition_draft *draft,
+                           GHashTable *names, struct error *err)
+{
+    const char *name = draft->name.value;
+    if (name_check(name, err) < 0)
+        return -err->code;
+    const struct origin *earlier = g_hash_table_lookup(names, name);
+    if (earlier)
+        return error_set(err, EEXIST, "partition %s is already defined at %s:%u; keep one", name,
+                         earlier->file, earlier->line);
+    if (draft->is_default && site->default_partition)
+        return error_set(err, EINVAL, "both %s and %s have Default=YES; keep one",
+                         site->default_partition->name, name);
+    if (draft->max_time_s > 0 && draft->default_time_s > draft->max_time_s)
+        return error_set(err, EINVAL, "%s has DefaultTime=%s, above its MaxTime=%s; lower it", name,
+                         format_duration_long(draft->default_time_s).text,
+                         format_duration_long(draft->max_time_s).text);
+    g_hash_table_insert(names, (void *)name, (void *)&draft->name.origin);
+    return 0;
+}
+
+static void add_partition(struct site *site, const struct partition_draft *draft,
+                          struct partition_rules base, const bool *members)
+{
+    GArray *nodes = g_array_sized_new(FALSE, FALSE, sizeof(unsigned), 1);
+    for (unsigned i = 0; i < site->node_count; i++)
+        if (members[i])
+            g_array_append_val(nodes, i);
+
+    struct partition_rules rules = overlay(base, draft->rules);
+    struct partition *partition = &site->partitions[site->partition_count];
+    *partition = (struct partition){
+        .name = g_strdup(draft->name.value),
+        .index = site->partition_count++,
+        .node_count = nodes->len,
+        .up = draft->up,
+        .owners = list_split(draft->owners),
+        .allow_groups = list_split(draft->allow_groups),
+        .priority_tier = draft->priority_tier,
+        .preempt_mode = draft->owners ? PREEMPT_OFF : rules.preempt.mode,
+        .max_time_s = draft->max_time_s,
+        .default_time_s = draft->default_time_s,
+        .max_nodes = draft->max_nodes,
+        .default_memory_per_cpu_mib = rules.default_memory.per_cpu_mib,
+        .default_memory_per_node_mib = rules.default_memory.per_node_mib,
+        .max_memory_per_cpu_mib = rules.max_memory.per_cpu_mib,
+        .max_memory_per_node_mib = rules.max_memory.per_node_mib,
+    };
+    partition->nodes = (unsigned *)g_array_free(nodes, FALSE);
+    if (draft->is_default)
+        site->default_partition = partition;
+}
+
+static int build_partitions(struct site *site, const struct config *config, struct error *err)
+{
+    g_autoptr(GHashTable) sets = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free);
+    for (unsigned i = 0; i < config->node_sets->len; i++)
+        if (node_set_define(site, sets, &g_array_index(config->node_sets, struct node_set_draft, i),
+                            err) < 0)
+            return -err->code;
+
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    struct partition_rules base = site_rules(config);
+    for (unsigned i = 0; i < config->partitions->len; i++) {
+        const struct partition_draft *draft =
+            &g_array_index(config->partitions, struct partition_draft, i);
+        if (check_partition(site, draft, names, err) < 0)
+            return error_in(err, &draft->name);
+        autofree bool *members = xcalloc(site->node_count, sizeof *members);
+        if (nodes_choose(site, sets, &draft->nodes, members, err) < 0)
+            return -err->code;
+        add_partition(site, draft, base, members);
+    }
+    return 0;
+}
+
+static int check_complete(const struct config *config, struct error *err)
+{
+    if (config->nodes->len == 0)
+        return error_set(err, EINVAL,
+                         "the configuration ends without a node; add a line such as "
+                         "\"NodeName=n[1-4] CPUs=8 RealMemory=4000\"");
+    if (config->partitions->len == 0)
+        return error_set(err, EINVAL,
+                         "the configuration ends without a partition (one named DEFAULT only sets "
+                         "defaults); add a line such as \"PartitionName=all Nodes=ALL "
+                         "Default=YES\"");
+    return 0;
+}
+
+static int build_site(const struct config *config, struct site **out, struct error *err)
+{
+    if (check_complete(config, err) < 0)
+        return error_at(err, config->end);
+    struct site *site = g_new(struct site, 1);
+    *site = (struct site){
+        .cluster_name = g_strdup(config->site.cluster_name),
+        .partitions = g_new0(struct partition, config->partitions->len),
+        .preempt_by_tier = config->site.preempt_by_tier,
+        .kill_wait_s = config->site.kill_wait_s,
+        .min_job_age_s = config->site.min_job_age_s,
+        .max_array_size = config->site.max_array_size,
+        .max_job_count = config->site.max_job_count,
+        .mail_program = g_strdup(config->site.mail_program),
+        .nodes_by_name = g_hash_table_new(g_str_hash, g_str_equal),
+    };
+    if (nodes_build(site, config->nodes, err) < 0 || build_partitions(site, config, err) < 0) {
+        site_free(site);
+        return -err->code;
+    }
+    *out = site;
+    return 0;
+}
+
+static int read_site(const char *path, const char *text, struct site **out, struct error *err)
+{
+    cleanup_with(config_clear) struct config config = { 0 };
+    if (config_read(path, text, &config, err) == 0 && build_site(&config, out, err) == 0)
+        return 0;
+    autofree char *message = text_printable(err->message); /* It quotes the file. */
+    return error_set(err, err->code, "%s", message);
+}
+
+int site_load(const char *path, struct site **out, struct error *err)
+{
+    return read_site(path, NULL, out, err);
+}
+
+int site_parse(const char *path, const char *text, struct site **out, struct error *err)
+{
+    return read_site(path, text, out, err);
+}
+
+void site_free(struct site *site)
+{
+    if (!site)
+        return;
+    for (unsigned i = 0; i < site->node_count; i++) {
+        g_free(site->nodes[i].name);
+        g_strfreev(site->nodes[i].features);
+    }
+    for (unsigned i = 0; i < site->partition_count; i++) {
+        g_free(site->partitions[i].name);
+        g_free(site->partitions[i].nodes);
+        g_strfreev(site->partitions[i].owners);
+        g_strfreev(site->partitions[i].allow_groups);
+    }
+    g_hash_table_unref(site->nodes_by_name);
+    g_free(site->nodes);
+    g_free(site->partitions);
+    g_free(site->cluster_name);
+    g_free(site->mail_program);
+    g_free(site);
+}
+
+const struct site_node *site_find_node(const struct site *site, const char *name)
+{
+    return g_hash_table_lookup(site->nodes_by_name, name);
+}
+
+const struct partition *site_find_partition(const struct site *site, const char *name)
+{
+    for (unsigned i = 0; i < site->partition_count; i++)
+        if (strcmp(site->partitions[i].name, name) == 0)
+            return &site->partitions[i];
+    return NULL;
+}
+
+const char *preempt_mode_name(enum preempt_mode mode)
+{
+    static const char *const names[] = {
+        [PREEMPT_OFF] = "OFF",
+        [PREEMPT_CHECKPOINT] = "CHECKPOINT",
+        [PREEMPT_REQUEUE] = "REQUEUE",
+        [PREEMPT_CANCEL] = "CANCEL",
+    };
+    return names[mode];
+}
