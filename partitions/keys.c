@@ -32,7 +32,7 @@ static const struct key site_keys[] = {
     { "MaxMemPerCPU", read_memory_per_cpu, SITE(rules.max_memory) },
     { "MaxMemPerNode", read_memory_per_node, SITE(rules.max_memory) },
     { "KillWait", read_count, SITE(kill_wait_s), .max = UINT16_MAX },
-    { "MinJobAge", read_count, SITE(min_job_age_s), .max = INT32_MAX },
+    { "MinJobAge", read_count, SITE(min_job_age_s), .min = 1, .max = INT32_MAX },
     { "MaxArraySize", read_count, SITE(max_array_size), .max = MAX_ARRAY_TASK + 1 },
     { "MaxJobCount", read_count, SITE(max_job_count), .min = 1, .max = INT32_MAX },
     { "MailProg", read_program, SITE(mail_program) },

@@ -65,11 +65,6 @@ static int add_nodes(const struct node_draft *draft, GArray *nodes, GHashTable *
         return error_set(err, EINVAL, "the list is empty; name nodes, as in n[1-4]");
     if (nodes->len + list.count > MAX_HOSTLIST_NAMES)
         return error_set(err, E2BIG, "a site has at most %d nodes", MAX_HOSTLIST_NAMES);
-    if (draft->memory_mib == 0)
-        return error_set(err, EINVAL,
-                         "%.80s has no RealMemory; give the MiB that jobs may use on each node, as "
-                         "in RealMemory=64000",
-                         draft->names.value);
 
     for (size_t i = 0; i < list.count; i++) {
         if (check_listable_name(list.names[i], err) < 0)
@@ -83,6 +78,11 @@ static int add_nodes(const struct node_draft *draft, GArray *nodes, GHashTable *
         g_array_append_val(nodes, node);
         g_hash_table_insert(defined, node.name, (void *)draft);
     }
+    if (draft->memory_mib == 0)
+        return error_set(err, EINVAL,
+                         "%.80s has no RealMemory; give the MiB that jobs may use on each node, as "
+                         "in RealMemory=64000",
+                         draft->names.value);
     return 0;
 }
 

@@ -155,7 +155,9 @@ static int read_site(const char *path, const char *text, struct site **out, stru
     cleanup_with(config_clear) struct config config = { 0 };
     if (config_read(path, text, &config, err) == 0 && build_site(&config, out, err) == 0)
         return 0;
-    autofree char *message = text_printable(err->message); /* It quotes the file. */
+    /* The message quotes the file, and may have cut a character in two. */
+    g_autofree char *whole = g_utf8_make_valid(err->message, -1);
+    autofree char *message = text_printable(whole);
     return error_set(err, err->code, "%s", message);
 }
 
