@@ -1,12 +1,13 @@
 # What the commands share. Like common, it needs nothing but libc.
 sublet_library(cli
-  command.c connection.c context.c directives.c job_filter.c job_ids.c job_list.c job_options.c
-  job_options_lacking.c job_row.c job_values.c options.c script.c signals.c submit.c table.c
-  table_format.c words.c
-  slurm/job_text.c slurm/layout.c slurm/squeue_fields.c)
+  cluster_info.c command.c connection.c context.c directives.c instant.c job_control.c
+  job_filter.c job_ids.c job_list.c job_options.c job_options_lacking.c job_row.c job_values.c
+  options.c script.c signals.c submit.c table.c table_format.c words.c
+  slurm/job_text.c slurm/layout.c slurm/node_groups.c slurm/record.c slurm/record_cluster.c
+  slurm/record_job.c slurm/sacct_fields.c slurm/show.c slurm/sinfo_fields.c slurm/squeue_fields.c)
 target_link_libraries(cli PUBLIC common)
 
-foreach(command sbatch squeue)
+foreach(command sacct sbatch scancel scontrol sinfo squeue)
   sublet_program(${command} bin SOURCES slurm/${command}.c LIBRARIES cli)
 endforeach()
 

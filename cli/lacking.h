@@ -15,5 +15,5 @@
 #define NO_RESERVATIONS "Sublet has no reservations yet"
 #define NO_SHARING "Sublet gives each CPU to one task of one job"
 #define NO_STEPS "Sublet has no job steps yet"
-#define NO_STRUCTURED_OUTPUT "Sublet prints only tables; choose their fields with --format"
+#define NO_STRUCTURED_OUTPUT "Sublet does not print JSON or YAML yet"
 #define NO_SUCH_FEATURE "Sublet has no such feature; leave the option out"

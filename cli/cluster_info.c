@@ -1,0 +1,59 @@
+#include "cli/cluster_info.h"
+
+#include "cli/connection.h"
+#include "cli/words.h"
+#include "common/hostlist.h"
+#include "common/message.h"
+
+static bool is_sound(const ClusterInfo *cluster)
+{
+    for (size_t i = 0; i < cluster->n_partitions; i++)
+        for (size_t j = 0; j < cluster->partitions[i]->n_nodes; j++)
+            if (cluster->partitions[i]->nodes[j] >= cluster->n_nodes)
+                return false;
+    return true;
+}
+
+int cluster_info_load(ClusterInfo **out, struct error *err)
+{
+    DescribeCluster describe = DESCRIBE_CLUSTER__INIT;
+    Request request = REQUEST__INIT;
+    request.kind_case = REQUEST__KIND_DESCRIBE_CLUSTER;
+    request.describe_cluster = &describe;
+
+    automessage Reply *reply = NULL;
+    if (scheduler_call(&request, &reply, err) < 0)
+        return -err->code;
+    if (!reply->cluster || !is_sound(reply->cluster))
+        return error_set(err, EBADMSG, "the scheduler's description of the cluster is damaged");
+    *out = take_pointer(&reply->cluster);
+    return 0;
+}
+
+enum node_state node_state(const NodeInfo *node)
+{
+    if (!node->up)
+        return NODE_DOWN;
+    if (node->allocated_cpus == 0)
+        return NODE_IDLE;
+    return node->allocated_cpus < node->cpus ? NODE_MIXED : NODE_ALLOCATED;
+}
+
+char *cluster_node_list(const ClusterInfo *cluster, const uint32_t *nodes, size_t count)
+{
+    autofree const char **names = xcalloc(count, sizeof *names);
+    for (size_t i = 0; i < count; i++)
+        names[i] = cluster->nodes[nodes[i]]->name;
+    return hostlist_compress(names, count);
+}
+
+char *partition_groups(const PartitionInfo *partition)
+{
+    autowords struct words groups = { 0 };
+    for (size_t i = 0; i < partition->n_owners; i++)
+        words_add(&groups, partition->owners[i]);
+    for (size_t i = 0; i < partition->n_allow_groups; i++)
+        if (!words_contain(&groups, partition->allow_groups[i]))
+            words_add(&groups, partition->allow_groups[i]);
+    return groups.count ? join_with_commas(groups.items, groups.count) : NULL;
+}

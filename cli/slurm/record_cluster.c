@@ -1,0 +1,119 @@
+#include <inttypes.h>
+
+#include "cli/slurm/record.h"
+#include "cli/words.h"
+
+static const char *list_or_null(struct cell *cell, char *const *items, size_t count)
+{
+    return count ? cell_take(cell, join_with_commas(items, count)) : NULL;
+}
+
+static const char *partitions_of(struct cell *cell, const ClusterInfo *cluster, uint32_t node)
+{
+    autowords struct words names = { 0 };
+    for (size_t i = 0; i < cluster->n_partitions; i++)
+        for (size_t j = 0; j < cluster->partitions[i]->n_nodes; j++)
+            if (cluster->partitions[i]->nodes[j] == node)
+                words_add(&names, cluster->partitions[i]->name);
+    return list_or_null(cell, names.items, names.count);
+}
+
+static const char *allocated_resources(struct cell *cell, const NodeInfo *node)
+{
+    if (node->allocated_cpus == 0)
+        return "";
+    return cell_format(cell, "cpu=%u,mem=%s", node->allocated_cpus,
+                       format_size(node->allocated_memory_mib).text);
+}
+
+void record_node(struct record *record, const ClusterInfo *cluster, uint32_t index)
+{
+    static const char *const states[] = { [NODE_DOWN] = "DOWN+NOT_RESPONDING",
+                                          [NODE_MIXED] = "MIXED",
+                                          [NODE_ALLOCATED] = "ALLOCATED",
+                                          [NODE_IDLE] = "IDLE" };
+    const NodeInfo *node = cluster->nodes[index];
+    struct cell *cell = &record->cell;
+    record_put(record, "NodeName", node->name);
+    record_number(record, "CoresPerSocket", node->cores_per_socket);
+    record_put_line(record, "CPUAlloc", cell_number(cell, node->allocated_cpus));
+    record_number(record, "CPUEfctv", node->cpus);
+    record_number(record, "CPUTot", node->cpus);
+    record_put_line(record, "AvailableFeatures",
+                    list_or_null(cell, node->features, node->n_features));
+    record_put_line(record, "ActiveFeatures", list_or_null(cell, node->features, node->n_features));
+    record_put_line(record, "NodeHostName", node->host ?: node->name);
+    record_put_line(record, "RealMemory", cell_number(cell, node->memory_mib));
+    record_number(record, "AllocMem", node->allocated_memory_mib);
+    record_number(record, "Sockets", node->sockets);
+    record_put_line(record, "State", states[node_state(node)]);
+    record_number(record, "ThreadsPerCore", node->threads_per_core);
+    record_number(record, "Weight", node->weight);
+    record_put_line(record, "Partitions", partitions_of(cell, cluster, index));
+    record_put_line(record, "CfgTRES",
+                    cell_format(cell, "cpu=%u,mem=%s,billing=%u", node->cpus,
+                                format_size(node->memory_mib).text, node->cpus));
+    record_put_line(record, "AllocTRES", allocated_resources(cell, node));
+    if (!node->up)
+        record_put_line(record, "Reason", "Not responding");
+    for (size_t i = 0; i < node->n_shortcomings; i++)
+        record_put_line(record, "Note", node->shortcomings[i]);
+    record_end(record);
+}
+
+static const char *limit(struct cell *cell, uint64_t value)
+{
+    return value ? cell_number(cell, value) : "UNLIMITED";
+}
+
+static const char *duration(struct cell *cell, uint32_t seconds, const char *otherwise)
+{
+    return seconds ? cell_units(cell, format_duration_long(seconds)) : otherwise;
+}
+
+static void put_memory_limits(struct record *record, const PartitionInfo *partition)
+{
+    uint64_t usual = partition->default_memory_per_cpu_mib;
+    uint64_t most = partition->max_memory_per_cpu_mib;
+    record_put_line(record, usual ? "DefMemPerCPU" : "DefMemPerNode",
+                    limit(&record->cell, usual ?: partition->default_memory_per_node_mib));
+    record_put(record, most ? "MaxMemPerCPU" : "MaxMemPerNode",
+               limit(&record->cell, most ?: partition->max_memory_per_node_mib));
+}
+
+/* No value is empty or has a space, since portals split the one-line form into words. */
+void record_partition(struct record *record, const ClusterInfo *cluster,
+                      const PartitionInfo *partition)
+{
+    uint64_t cpus = 0;
+    uint64_t memory_mib = 0;
+    for (size_t i = 0; i < partition->n_nodes; i++) {
+        cpus += cluster->nodes[partition->nodes[i]]->cpus;
+        memory_mib += cluster->nodes[partition->nodes[i]]->memory_mib;
+    }
+    struct cell *cell = &record->cell;
+    autofree char *nodes = cluster_node_list(cluster, partition->nodes, partition->n_nodes);
+
+    record_put(record, "PartitionName", partition->name);
+    record_put_line(record, "AllowGroups", cell_take(cell, partition_groups(partition)) ?: "ALL");
+    record_put(record, "AllowAccounts", "ALL");
+    record_put(record, "AllowQos", "ALL");
+    if (partition->n_owners)
+        record_put(record, "Owner", list_or_null(cell, partition->owners, partition->n_owners));
+    record_put_line(record, "Default", partition->is_default ? "YES" : "NO");
+    record_put_line(record, "DefaultTime", duration(cell, partition->default_time_s, "NONE"));
+    record_put_line(record, "MaxNodes", limit(cell, partition->max_nodes));
+    record_put(record, "MaxTime", duration(cell, partition->max_time_s, "UNLIMITED"));
+    record_put_line(record, "Nodes", *nodes ? nodes : NULL);
+    record_put_line(record, "PriorityTier", cell_number(cell, partition->priority_tier));
+    record_put(record, "OverSubscribe", "NO");
+    record_put_line(record, "PreemptMode", partition->preempt_mode);
+    record_put_line(record, "State", partition->up ? "UP" : "DOWN");
+    record_number(record, "TotalCPUs", cpus);
+    record_number(record, "TotalNodes", partition->n_nodes);
+    put_memory_limits(record, partition);
+    record_put_line(record, "TRES",
+                    cell_format(cell, "cpu=%" PRIu64 ",mem=%s,node=%zu,billing=%" PRIu64, cpus,
+                                format_size(memory_mib).text, partition->n_nodes, cpus));
+    record_end(record);
+}

@@ -1,0 +1,209 @@
+/* sacct: lists jobs from the accounts, those that have ended too. */
+#include <time.h>
+
+#include "cli/command.h"
+#include "cli/instant.h"
+#include "cli/job_list.h"
+#include "cli/lacking.h"
+#include "cli/slurm/fields.h"
+
+#define DEFAULT_FIELDS "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"
+#define BRIEF_FIELDS "JobID,State,ExitCode"
+
+struct sacct {
+    struct job_filter filter;
+    bool all_users;
+    bool allocations; /* True in any case, since jobs have no steps. */
+    struct words fields;
+    bool brief;
+    bool no_header;
+    bool parsable;
+    bool parsable2;
+    const char *delimiter;
+
+    struct invocation invocation;
+    struct job_list jobs; /* Left for exit to free, which is quicker. */
+};
+
+static struct sacct sacct = { .filter.scope = LIST_JOBS__SCOPE__HISTORY };
+
+/* time() can lag behind the clock that stamps jobs. */
+static int64_t now_s(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec;
+}
+
+/* It leaves at least 1, since 0 means that the option was not given. */
+static int parse_start(const char *value, void *field, struct error *err)
+{
+    int64_t seconds = 0;
+    if (parse_instant(value, now_s(), &seconds, err) < 0)
+        return -err->code;
+    *(int64_t *)field = seconds > 0 ? seconds * 1000 : 1;
+    return 0;
+}
+
+/* The window has all of its last second. */
+static int parse_end(const char *value, void *field, struct error *err)
+{
+    if (parse_start(value, field, err) < 0)
+        return -err->code;
+    *(int64_t *)field += 1000;
+    return 0;
+}
+
+#define AT(field) offsetof(struct sacct, field)
+
+/* clang-format off */
+static const struct option_row options[] = {
+    { .name = "jobs", .letter = 'j', .value = "IDS",
+      .parse = option_job_ids, .offset = AT(filter.ids),
+      .help = "these jobs, of any user and any day" },
+    { .name = "user", .alias = "uid", .letter = 'u', .value = "LIST",
+      .parse = option_users, .offset = AT(filter.users),
+      .help = "jobs of these users, and not your own" },
+    { .name = "allusers", .letter = 'a',
+      .parse = option_flag, .offset = AT(all_users),
+      .help = "jobs of every user (the default for root)" },
+    { .name = "starttime", .letter = 'S', .value = "TIME",
+      .parse = parse_start, .offset = AT(filter.since),
+      .help = "jobs that had not ended by then (midnight)" },
+    { .name = "endtime", .letter = 'E', .value = "TIME",
+      .parse = parse_end, .offset = AT(filter.until),
+      .help = "jobs that were submitted by then" },
+    { .name = "state", .alias = "states", .letter = 's', .value = "LIST",
+      .parse = option_states, .offset = AT(filter.states),
+      .help = "only jobs that are now in these states" },
+    { .name = "name", .value = "LIST",
+      .parse = option_more_words, .offset = AT(filter.names),
+      .help = "only jobs with these names" },
+    { .name = "partition", .letter = 'r', .value = "LIST",
+      .parse = option_more_words, .offset = AT(filter.partitions),
+      .help = "only jobs in these partitions" },
+    { .name = "accounts", .letter = 'A', .value = "LIST",
+      .parse = option_more_words, .offset = AT(filter.accounts),
+      .help = "only jobs of these accounts" },
+    { .name = "nodelist", .letter = 'N', .value = "NODES",
+      .parse = option_nodes, .offset = AT(filter.nodes),
+      .help = "only jobs that last ran on these nodes" },
+    { .name = "allocations", .letter = 'X',
+      .parse = option_flag, .offset = AT(allocations),
+      .help = "one line for each job (the default)" },
+    { .name = "array",
+      .parse = option_flag, .offset = AT(filter.unfold_arrays),
+      .help = "a line for each waiting task of an array" },
+    { .name = "format", .alias = "fields", .letter = 'o', .value = "FIELDS",
+      .parse = option_more_words, .offset = AT(fields),
+      .help = "columns, such as JobID,JobName%30,State" },
+    { .name = "brief", .letter = 'b',
+      .parse = option_flag, .offset = AT(brief),
+      .help = "the columns " BRIEF_FIELDS },
+    { .name = "noheader", .letter = 'n',
+      .parse = option_flag, .offset = AT(no_header),
+      .help = "print no titles" },
+    { .name = "parsable", .letter = 'p',
+      .parse = option_flag, .offset = AT(parsable),
+      .help = "whole values, with a | after each" },
+    { .name = "parsable2", .letter = 'P',
+      .parse = option_flag, .offset = AT(parsable2),
+      .help = "whole values, with a | between them" },
+    { .name = "delimiter", .value = "TEXT",
+      .parse = option_text, .offset = AT(delimiter),
+      .help = "put this in place of that |" },
+    { .name = "allclusters", .letter = 'L', .lacking = NO_CLUSTERS },
+    { .name = "batch-script", .letter = 'B', .lacking = NO_SUCH_FEATURE },
+    { .name = "clusters", .letter = 'M', .lacking = NO_CLUSTERS },
+    { .name = "completion", .letter = 'c', .lacking = NO_SUCH_FEATURE },
+    { .name = "constraints", .letter = 'C', .lacking = NO_SUCH_FEATURE },
+    { .name = "duplicates", .letter = 'D', .lacking = "only the last run of a job is kept" },
+    { .name = "env-vars", .lacking = NO_SUCH_FEATURE },
+    { .name = "expand-patterns", .lacking = "file names are always expanded" },
+    { .name = "federation", .lacking = NO_CLUSTERS },
+    { .name = "group", .alias = "gid", .letter = 'g', .lacking = NO_SUCH_FEATURE },
+    { .name = "helpformat", .letter = 'e', .lacking = "--help lists the fields" },
+    { .name = "json", .lacking = NO_STRUCTURED_OUTPUT },
+    { .name = "local", .lacking = NO_CLUSTERS },
+    { .name = "long", .letter = 'l', .lacking = "choose the fields with --format" },
+    { .name = "ncpus", .letter = 'I', .lacking = NO_SUCH_FEATURE },
+    { .name = "nnodes", .letter = 'i', .lacking = NO_SUCH_FEATURE },
+    { .name = "noconvert", .lacking = NO_SUCH_FEATURE },
+    { .name = "qos", .letter = 'q', .lacking = NO_ACCOUNTS },
+    { .name = "reason", .letter = 'R', .lacking = NO_SUCH_FEATURE },
+    { .name = "timelimit-max", .letter = 'K', .lacking = NO_SUCH_FEATURE },
+    { .name = "timelimit-min", .letter = 'k', .lacking = NO_SUCH_FEATURE },
+    { .name = "truncate", .letter = 'T', .lacking = NO_SUCH_FEATURE },
+    { .name = "units", .lacking = NO_SUCH_FEATURE },
+    { .name = "verbose", .letter = 'v', .lacking = NO_SUCH_FEATURE },
+    { .name = "wckeys", .letter = 'W', .lacking = NO_ACCOUNTS },
+    { .name = "yaml", .lacking = NO_STRUCTURED_OUTPUT },
+    { 0 },
+};
+/* clang-format on */
+
+static void print_fields(void)
+{
+    fields_print(sacct_fields);
+}
+
+static const struct command command = {
+    .usage = "[OPTION...]\nLists your jobs since midnight, those that have ended too.",
+    .groups = (const struct option_group[]){ { options, &sacct }, { 0 } },
+    .print_more_help = print_fields,
+};
+
+/* -b and each -o add columns. SACCT_FORMAT stands in only for the default ones. */
+static int make_table(struct table *table, struct error *err)
+{
+    autofree char *chosen = join_with_commas(sacct.fields.items, sacct.fields.count);
+    autofree char *format = xasprintf("%s,%s", sacct.brief ? BRIEF_FIELDS : "", chosen);
+    const char *preferred = getenv("SACCT_FORMAT");
+    const char *usual = preferred && *preferred ? preferred : DEFAULT_FIELDS;
+    if (table_parse_report(sacct_fields, sacct.brief || *chosen ? format : usual, table, err) < 0)
+        return error_prefix(err, "Invalid field requested");
+    if (sacct.parsable || sacct.parsable2)
+        table_delimit(table, sacct.delimiter ?: "|", !sacct.parsable2);
+    else if (sacct.delimiter)
+        return error_set(err, EINVAL, "--delimiter needs --parsable or --parsable2");
+    return 0;
+}
+
+static int complete_filter(struct job_filter *filter, struct error *err)
+{
+    bool by_id = filter->ids.count > 0;
+    if (sacct.all_users)
+        filter->users.count = 0;
+    else if (filter->users.count == 0 && !by_id && geteuid() != 0)
+        option_me(NULL, &filter->users, err);
+    if (!filter->since && !by_id && parse_start("today", &filter->since, err) < 0)
+        return -err->code;
+    if (filter->until && filter->until <= filter->since)
+        return error_set(err, EINVAL, "--endtime is before %s; give an earlier --starttime",
+                         format_instant(filter->since).text);
+    return 0;
+}
+
+static int run(int argc, char **argv, struct error *err)
+{
+    struct job_list *jobs = &sacct.jobs;
+    autotable struct table table = { 0 };
+    if (command_start(&command, argc, argv, &sacct.invocation, err) < 0 ||
+        make_table(&table, err) < 0 || complete_filter(&sacct.filter, err) < 0 ||
+        job_list_load(&sacct.filter, jobs, err) < 0)
+        return -err->code;
+
+    if (jobs->count > 1)
+        qsort(jobs->rows, jobs->count, sizeof *jobs->rows, job_row_compare);
+    if (!sacct.no_header)
+        table_print_titles(&table, stdout);
+    for (size_t i = 0; i < jobs->count; i++)
+        table_print_row(&table, &jobs->rows[i], stdout);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    struct error err;
+    return command_finish(run(argc, argv, &err), &err);
+}

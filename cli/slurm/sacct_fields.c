@@ -1,0 +1,166 @@
+#include <inttypes.h>
+
+#include "cli/slurm/fields.h"
+#include "cli/slurm/job_text.h"
+#include "common/job_state.h"
+
+static const char *state(const void *row, struct cell *cell)
+{
+    return job_account_state(job_of(row))->name;
+}
+
+static const char *cancelled_by(const void *row, struct cell *cell)
+{
+    const JobStatus *status = status_of(row);
+    return status->has_cancelled_by ? cell_number(cell, status->cancelled_by) : NULL;
+}
+
+static const char *node_list(const void *row, struct cell *cell)
+{
+    return job_is_placed(job_of(row)) ? job_text_node_list(row, cell) : "None assigned";
+}
+
+static const char *allocated_cpus(const void *row, struct cell *cell)
+{
+    return job_is_placed(job_of(row)) ? job_text_cpus(row, cell) : "0";
+}
+
+static const char *allocated_nodes(const void *row, struct cell *cell)
+{
+    return job_is_placed(job_of(row)) ? job_text_nodes(row, cell) : "0";
+}
+
+static const char *memory(const void *row, struct cell *cell)
+{
+    return cell_units(cell, format_size(job_totals(job_of(row)).memory_mib));
+}
+
+/* The accounts list resources in the order of their names. */
+static const char *resources(const void *row, struct cell *cell)
+{
+    struct job_totals totals = job_totals(job_of(row));
+    return cell_format(cell, "billing=%" PRIu64 ",cpu=%" PRIu64 ",mem=%s,node=%" PRIu64,
+                       totals.cpus, totals.cpus, format_size(totals.memory_mib).text, totals.nodes);
+}
+
+static const char *allocated_resources(const void *row, struct cell *cell)
+{
+    return job_is_placed(job_of(row)) ? resources(row, cell) : NULL;
+}
+
+static const char *peak_memory(const void *row, struct cell *cell)
+{
+    uint64_t bytes = status_of(row)->peak_memory_bytes;
+    return bytes ? cell_format(cell, "%" PRIu64 "K", (bytes + 1023) / 1024) : NULL;
+}
+
+static const char *start(const void *row, struct cell *cell)
+{
+    bool ended = job_state_is_final(status_of(row)->state);
+    return cell_instant(cell, job_start_ms(job_of(row)), ended ? "None" : "Unknown");
+}
+
+static const char *end(const void *row, struct cell *cell)
+{
+    bool ended = job_state_is_final(status_of(row)->state);
+    return cell_instant(cell, ended ? status_of(row)->end_time : 0, "Unknown");
+}
+
+static const char *elapsed(const void *row, struct cell *cell)
+{
+    return cell_units(cell, format_duration_long(job_seconds_used(row)));
+}
+
+static const char *elapsed_seconds(const void *row, struct cell *cell)
+{
+    return cell_number(cell, job_seconds_used(row));
+}
+
+static const char *time_limit(const void *row, struct cell *cell)
+{
+    uint32_t seconds = status_of(row)->time_limit_s;
+    return seconds ? cell_units(cell, format_duration_long(seconds)) : "UNLIMITED";
+}
+
+static const char *time_limit_minutes(const void *row, struct cell *cell)
+{
+    uint64_t seconds = status_of(row)->time_limit_s;
+    return seconds ? cell_number(cell, (seconds + 59) / 60) : "UNLIMITED";
+}
+
+static uint64_t reserved_cpu_seconds(const void *row)
+{
+    return job_seconds_used(row) * job_totals(job_of(row)).cpus;
+}
+
+static const char *cpu_time(const void *row, struct cell *cell)
+{
+    return cell_units(cell, format_duration_long(reserved_cpu_seconds(row)));
+}
+
+static const char *cpu_seconds(const void *row, struct cell *cell)
+{
+    return cell_number(cell, reserved_cpu_seconds(row));
+}
+
+static const char *used_cpu_time(const void *row, struct cell *cell)
+{
+    enum {
+        HOUR_MS = 3600 * 1000
+    };
+    int64_t ms = status_of(row)->cpu_ms;
+    if (ms == 0 || ms >= HOUR_MS)
+        return cell_units(cell, format_duration_long((uint64_t)ms / 1000));
+    return cell_format(cell, "%02d:%02d.%03d", (int)ms / 60000, (int)ms / 1000 % 60,
+                       (int)ms % 1000);
+}
+
+const struct field sacct_fields[] = {
+    { "Account", .text = job_text_account, .width = 10 },
+    { "AllocCPUS", .text = allocated_cpus, .width = 10 },
+    { "AllocNodes", .text = allocated_nodes, .width = 10 },
+    { "AllocTRES", .text = allocated_resources, .width = 10 },
+    { "CancelledBy", .text = cancelled_by, .width = 11 },
+    { "Checkpoints", .text = job_text_checkpoints, .width = 11 },
+    { "Comment", .text = job_text_comment, .width = 14 },
+    { "Constraints", .text = job_text_features, .width = 19 },
+    { "CPUTime", .text = cpu_time, .width = 10 },
+    { "CPUTimeRAW", .text = cpu_seconds, .width = 10 },
+    { "Elapsed", .text = elapsed, .width = 10 },
+    { "ElapsedRaw", .text = elapsed_seconds, .width = 10 },
+    { "End", .text = end, .width = 19 },
+    { "ExitCode", .text = job_text_exit_code, .width = 8 },
+    { "GID", .text = job_text_gid, .width = 6 },
+    { "Group", .text = job_text_group, .width = 9 },
+    { "JobID", .text = job_text_id, .width = -12 },
+    { "JobIDRaw", .text = job_text_raw_id, .width = -12 },
+    { "JobName", .text = job_text_name, .width = 10 },
+    { "MaxRSS", .text = peak_memory, .width = 10 },
+    { "NCPUS", .text = job_text_cpus, .width = 10 },
+    { "NNodes", .text = job_text_nodes, .width = 8 },
+    { "NodeList", .text = node_list, .width = 15 },
+    { "Note", .text = job_text_note, .width = -60 },
+    { "NTasks", .text = job_text_tasks, .width = 8 },
+    { "Partition", .text = job_text_partition, .width = 10 },
+    { "QOS", .fixed = "", .width = 10 },
+    { "Reason", .text = job_text_reason, .width = 22 },
+    { "ReqCPUS", .text = job_text_cpus, .width = 8 },
+    { "ReqMem", .text = memory, .width = 10 },
+    { "ReqNodes", .text = job_text_nodes, .width = 8 },
+    { "ReqTRES", .text = resources, .width = 10 },
+    { "Reservation", .fixed = "", .width = 20 },
+    { "Restarts", .text = job_text_restarts, .width = 8 },
+    { "Start", .text = start, .width = 19 },
+    { "State", .text = state, .width = 10 },
+    { "StdErr", .text = job_text_stderr, .width = 20 },
+    { "StdIn", .text = job_text_stdin, .width = 20 },
+    { "StdOut", .text = job_text_stdout, .width = 20 },
+    { "Submit", .text = job_text_submit_time, .width = 19 },
+    { "Timelimit", .text = time_limit, .width = 10 },
+    { "TimelimitRaw", .text = time_limit_minutes, .width = 12 },
+    { "TotalCPU", .text = used_cpu_time, .width = 10 },
+    { "UID", .text = job_text_uid, .width = 6 },
+    { "User", .text = job_text_user, .width = 9 },
+    { "WorkDir", .text = job_text_work_dir, .width = 20 },
+    { 0 },
+};

@@ -1,0 +1,176 @@
+/* scancel: cancels jobs, or sends them a signal. */
+#include <signal.h>
+
+#include "cli/command.h"
+#include "cli/job_control.h"
+#include "cli/job_list.h"
+#include "cli/lacking.h"
+#include "cli/signals.h"
+#include "common/message.h"
+
+struct scancel {
+    struct job_filter filter;
+    uint32_t signal;
+    bool batch;
+    bool full;
+    bool quiet;
+
+    struct invocation invocation;
+};
+
+static struct scancel scancel;
+
+static int option_signal(const char *value, void *field, struct error *err)
+{
+    return parse_signal(value, field, err);
+}
+
+#define AT(field) offsetof(struct scancel, field)
+
+/* clang-format off */
+static const struct option_row options[] = {
+    { .name = "user", .letter = 'u', .value = "USER", .variable = "SCANCEL_USER",
+      .parse = option_users, .offset = AT(filter.users),
+      .help = "only jobs of this user" },
+    { .name = "me",
+      .parse = option_me, .offset = AT(filter.users),
+      .help = "only your jobs" },
+    { .name = "partition", .letter = 'p', .value = "LIST", .variable = "SCANCEL_PARTITION",
+      .parse = option_words, .offset = AT(filter.partitions),
+      .help = "only jobs in these partitions" },
+    { .name = "name", .alias = "jobname", .letter = 'n', .value = "LIST",
+      .variable = "SCANCEL_NAME", .parse = option_words, .offset = AT(filter.names),
+      .help = "only jobs with these names" },
+    { .name = "account", .letter = 'A', .value = "LIST", .variable = "SCANCEL_ACCOUNT",
+      .parse = option_words, .offset = AT(filter.accounts),
+      .help = "only jobs of these accounts" },
+    { .name = "nodelist", .letter = 'w', .value = "NODES",
+      .parse = option_nodes, .offset = AT(filter.nodes),
+      .help = "only jobs on these nodes" },
+    { .name = "state", .alias = "states", .letter = 't', .value = "LIST",
+      .variable = "SCANCEL_STATE", .parse = option_states, .offset = AT(filter.states),
+      .help = "only jobs that are PENDING, RUNNING or SUSPENDED" },
+    { .name = "signal", .letter = 's', .value = "SIGNAL",
+      .parse = option_signal, .offset = AT(signal),
+      .help = "send this signal to the steps, and do not cancel" },
+    { .name = "batch", .letter = 'b', .variable = "SCANCEL_BATCH",
+      .parse = option_flag, .offset = AT(batch),
+      .help = "send it to the script's shell instead" },
+    { .name = "full", .letter = 'f', .variable = "SCANCEL_FULL",
+      .parse = option_flag, .offset = AT(full),
+      .help = "send it to every process of the job" },
+    { .name = "quiet", .letter = 'Q',
+      .parse = option_flag, .offset = AT(quiet),
+      .help = "say nothing of jobs that have already ended" },
+    { .name = "clusters", .letter = 'M', .lacking = NO_CLUSTERS },
+    { .name = "cron", .letter = 'c', .lacking = NO_SUCH_FEATURE },
+    { .name = "ctld", .lacking = NO_SUCH_FEATURE },
+    { .name = "hurry", .letter = 'H', .lacking = NO_SUCH_FEATURE },
+    { .name = "interactive", .letter = 'i', .variable = "SCANCEL_INTERACTIVE",
+      .lacking = "scancel does not ask; try the same filters with squeue first" },
+    { .name = "qos", .letter = 'q', .variable = "SCANCEL_QOS", .lacking = NO_ACCOUNTS },
+    { .name = "reservation", .letter = 'R', .lacking = NO_RESERVATIONS },
+    { .name = "sibling", .lacking = NO_CLUSTERS },
+    { .name = "verbose", .letter = 'v', .lacking = NO_SUCH_FEATURE },
+    { .name = "wckey", .variable = "SCANCEL_WCKEY", .lacking = NO_ACCOUNTS },
+    { 0 },
+};
+/* clang-format on */
+
+static const struct command command = {
+    .usage = "[OPTION...] [JOB...]\n"
+             "Cancels or signals the jobs, such as 7, 7_3 or 7_[1-5], that pass every filter.",
+    .groups = (const struct option_group[]){ { options, &scancel }, { 0 } },
+    .takes_operands = true,
+};
+
+static bool has_filters(const struct job_filter *filter)
+{
+    return filter->users.count || filter->partitions.count || filter->names.count ||
+           filter->accounts.count || filter->nodes.count || filter->states;
+}
+
+/* As in Slurm, a plain KILL is a cancellation. */
+static ControlJobs chosen_control(void)
+{
+    ControlJobs control = CONTROL_JOBS__INIT;
+    bool aimed = scancel.batch || scancel.full;
+    if (!scancel.signal || (scancel.signal == SIGKILL && !aimed)) {
+        control.action = CONTROL_JOBS__ACTION__CANCEL;
+        return control;
+    }
+    SignalTarget target = scancel.batch ? SIGNAL_TARGET__BATCH_SHELL : SIGNAL_TARGET__STEPS;
+    control.action = CONTROL_JOBS__ACTION__SIGNAL;
+    MESSAGE_SET(&control, signal, scancel.signal);
+    MESSAGE_SET(&control, target, scancel.full ? SIGNAL_TARGET__EVERY_PROCESS : target);
+    return control;
+}
+
+/* Tasks go by index, since the id of one of them is also that of the whole array. */
+static int find_jobs(struct job_filter *filter, struct job_ids *found, struct error *err)
+{
+    if (filter->users.count == 0 && filter->ids.count == 0 && geteuid() != 0)
+        option_me(NULL, &filter->users, err);
+    cleanup_with(job_list_clear) struct job_list jobs = { 0 };
+    if (job_list_load(filter, &jobs, err) < 0)
+        return -err->code;
+    for (size_t i = 0; i < jobs.count; i++) {
+        const struct job_row *row = &jobs.rows[i];
+        autofree char *task = row->is_task ? xasprintf("%u", row->task) : NULL;
+        job_ids_add(found, row->job->submission->id, task ?: row->tasks);
+    }
+    return 0;
+}
+
+/* Returns whether it is an error. That a job to be cancelled is gone already is none: tools cancel
+ * all that they ever submitted, and expect success. */
+static bool report(const ControlFailure *failure, const struct job_id *id, bool cancelling,
+                   bool filtered)
+{
+    bool gone = failure->cause == CONTROL_FAILURE__CAUSE__UNKNOWN_JOB ||
+                failure->cause == CONTROL_FAILURE__CAUSE__ALREADY_ENDED;
+    if (filtered ? failure->cause != CONTROL_FAILURE__CAUSE__NOT_PERMITTED : gone && scancel.quiet)
+        return false;
+    autofree char *name = job_id_format(id);
+    if (gone && cancelling) {
+        command_hint("job id %s: %s", name, failure->message);
+        return false;
+    }
+    command_complain("Kill job error on job id %s: %s", name, failure->message);
+    return true;
+}
+
+static int run(int argc, char **argv, struct error *err)
+{
+    struct job_filter *filter = &scancel.filter;
+    if (command_start(&command, argc, argv, &scancel.invocation, err) < 0 ||
+        job_ids_parse(&scancel.invocation.line.operands, &filter->ids, err) < 0)
+        return -err->code;
+    bool filtered = has_filters(filter);
+    if (!filtered && filter->ids.count == 0)
+        return error_set(err, EINVAL,
+                         "No job identification provided; give job ids, or a filter such as --me");
+
+    autoids struct job_ids found = { 0 };
+    if (filtered && find_jobs(filter, &found, err) < 0)
+        return -err->code;
+    const struct job_ids *ids = filtered ? &found : &filter->ids;
+    if (ids->count == 0)
+        return 0;
+
+    ControlJobs control = chosen_control();
+    automessage Reply *reply = NULL;
+    if (job_control(control, ids, &reply, err) < 0)
+        return -err->code;
+    bool failed = false;
+    for (size_t i = 0; i < reply->n_failures; i++)
+        failed |= report(reply->failures[i], &ids->items[reply->failures[i]->selector],
+                         control.action == CONTROL_JOBS__ACTION__CANCEL, filtered);
+    return failed ? EXIT_FAILURE : 0;
+}
+
+int main(int argc, char **argv)
+{
+    struct error err;
+    return command_finish(run(argc, argv, &err), &err);
+}

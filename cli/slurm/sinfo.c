@@ -1,0 +1,195 @@
+/* sinfo: lists the partitions and their nodes. */
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/job_list.h"
+#include "cli/lacking.h"
+#include "cli/slurm/fields.h"
+#include "cli/slurm/layout.h"
+#include "cli/slurm/node_groups.h"
+
+enum {
+    LEAST_NAME_WIDTH = 9
+};
+
+struct sinfo {
+    struct node_filter filter;
+    struct layout layout;
+    bool summarize;
+    bool all_partitions; /* True in any case, since none is hidden. */
+
+    struct invocation invocation;
+    ClusterInfo *cluster;
+};
+
+static struct sinfo sinfo;
+
+/* Those without bits are Slurm's, and no node here is ever in them. */
+static const struct {
+    const char *name;
+    uint32_t states;
+} state_names[] = {
+    { "all", UINT32_MAX },
+    { "allocated", 1U << NODE_ALLOCATED | 1U << NODE_MIXED },
+    { "down", 1U << NODE_DOWN },
+    { "idle", 1U << NODE_IDLE },
+    { "mixed", 1U << NODE_MIXED },
+    { "no_respond", 1U << NODE_DOWN },
+    { "completing", 0 },
+    { "drained", 0 },
+    { "draining", 0 },
+    { "fail", 0 },
+    { "future", 0 },
+    { "maint", 0 },
+    { "planned", 0 },
+    { "powered_down", 0 },
+    { "reserved", 0 },
+    { "unknown", 0 },
+};
+
+static int parse_node_states(const char *value, void *field, struct error *err)
+{
+    autowords struct words names = { 0 };
+    if (option_words(value, &names, err) < 0)
+        return -err->code;
+    uint32_t states = 1U << 31; /* No state's bit: it keeps the filter on. */
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        size_t known = 0;
+        while (known < ARRAY_LENGTH(state_names) &&
+               strncasecmp(state_names[known].name, name, strlen(name)) != 0)
+            known++;
+        if (known == ARRAY_LENGTH(state_names))
+            return error_set(err, EINVAL,
+                             "Bad state string: \"%s\"; give idle, mixed, allocated or down", name);
+        states |= state_names[known].states;
+    }
+    *(uint32_t *)field = states;
+    return 0;
+}
+
+#define AT(field) offsetof(struct sinfo, field)
+
+/* clang-format off */
+static const struct option_row options[] = {
+    { .name = "partition", .alias = "partitions", .letter = 'p', .value = "LIST",
+      .variable = "SINFO_PARTITION", .parse = option_words, .offset = AT(filter.partitions),
+      .help = "only these partitions" },
+    { .name = "nodes", .letter = 'n', .value = "NODES",
+      .parse = option_nodes, .offset = AT(filter.nodes),
+      .help = "only these nodes" },
+    { .name = "states", .letter = 't', .value = "LIST",
+      .parse = parse_node_states, .offset = AT(filter.states),
+      .help = "only nodes that are idle, mixed, allocated or down" },
+    { .name = "all", .letter = 'a',
+      .parse = option_flag, .offset = AT(all_partitions),
+      .help = "every partition (the default)" },
+    { .name = "Node", .letter = 'N',
+      .parse = option_flag, .offset = AT(filter.by_node),
+      .help = "a line for each node in each partition" },
+    { .name = "summarize", .letter = 's',
+      .parse = option_flag, .offset = AT(summarize),
+      .help = "a line for each partition" },
+    { .name = "exact", .letter = 'e',
+      .parse = option_flag, .offset = AT(filter.exact),
+      .help = "keep nodes of different sizes on separate lines" },
+    { .name = "long", .letter = 'l',
+      .parse = option_long, .offset = AT(layout),
+      .help = "more columns" },
+    { .name = "Format", .letter = 'O', .value = "FIELDS",
+      .parse = option_format_names, .offset = AT(layout),
+      .help = "columns by name, such as NodeList:10,CPUs" },
+    { .name = "format", .letter = 'o', .value = "FORMAT", .variable = "SINFO_FORMAT",
+      .parse = option_format_letters, .offset = AT(layout),
+      .help = "columns by letter, such as \"%P %.6D\"" },
+    { .name = "sort", .letter = 'S', .value = "KEYS", .variable = "SINFO_SORT",
+      .parse = option_text, .offset = AT(layout.sort),
+      .help = "sort by these fields, such as P,-m" },
+    { .name = "noheader", .letter = 'h',
+      .parse = option_flag, .offset = AT(layout.no_header),
+      .help = "print no titles" },
+    { .name = "clusters", .letter = 'M', .lacking = NO_CLUSTERS },
+    { .name = "dead", .letter = 'd', .lacking = "use --states=down" },
+    { .name = "federation", .lacking = NO_CLUSTERS },
+    { .name = "future", .letter = 'F', .lacking = NO_SUCH_FEATURE },
+    { .name = "hide", .lacking = NO_HIDING },
+    { .name = "iterate", .letter = 'i', .lacking = NO_REPEATING },
+    { .name = "json", .lacking = NO_STRUCTURED_OUTPUT },
+    { .name = "list-reasons", .letter = 'R', .lacking = "use --states=down" },
+    { .name = "local", .lacking = NO_CLUSTERS },
+    { .name = "noconvert", .lacking = "sizes are always in MiB" },
+    { .name = "reservation", .letter = 'T', .lacking = NO_RESERVATIONS },
+    { .name = "responding", .letter = 'r', .lacking = "use --states=idle,allocated" },
+    { .name = "verbose", .letter = 'v', .lacking = NO_SUCH_FEATURE },
+    { .name = "yaml", .lacking = NO_STRUCTURED_OUTPUT },
+    { 0 },
+};
+/* clang-format on */
+
+static void print_fields(void)
+{
+    fields_print(sinfo_fields);
+}
+
+static const struct command command = {
+    .usage = "[OPTION...]\nLists the partitions, and the states of their nodes.",
+    .groups = (const struct option_group[]){ { options, &sinfo }, { 0 } },
+    .print_more_help = print_fields,
+};
+
+static size_t wider(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+/* Its names have the width of the longest. The caller frees it. */
+static char *own_format(const ClusterInfo *cluster)
+{
+    const struct words *wanted = &sinfo.filter.partitions;
+    size_t partition = LEAST_NAME_WIDTH;
+    for (size_t i = 0; i < cluster->n_partitions; i++) {
+        const PartitionInfo *each = cluster->partitions[i];
+        if (wanted->count == 0 || words_contain(wanted, each->name))
+            partition = wider(partition, strlen(each->name) + (each->is_default ? 1 : 0));
+    }
+    size_t node = LEAST_NAME_WIDTH;
+    for (size_t i = 0; i < cluster->n_nodes; i++)
+        node = wider(node, strlen(cluster->nodes[i]->name));
+
+    if (sinfo.summarize)
+        return xasprintf("%%%zuP %s", partition, "%.5a %.10l %.16F %N");
+    if (sinfo.filter.by_node)
+        return xasprintf("%%%zuN %%.6D %%.%zuP %s", node, partition,
+                         sinfo.layout.is_long ? "%.11T %4c %.8z %.6m %.8d %.6w %.8f %20E" : "%6t");
+    return xasprintf("%%%zuP %%.5a %%.10l %s %%N", partition,
+                     sinfo.layout.is_long ? "%.10s %.4r %.8h %.10g %.6D %.11T %11i" : "%.6D %.6t");
+}
+
+static int run(int argc, char **argv, struct error *err)
+{
+    if (command_start(&command, argc, argv, &sinfo.invocation, err) < 0 ||
+        cluster_info_load(&sinfo.cluster, err) < 0)
+        return -err->code;
+    autofree char *format = own_format(sinfo.cluster);
+    autotable struct table table = { 0 };
+    if (layout_table(&sinfo.layout, sinfo_fields, format, &table, err) < 0)
+        return -err->code;
+
+    cleanup_with(node_groups_clear) struct node_groups groups =
+        node_groups_make(sinfo.cluster, &sinfo.filter, &table);
+    const char *keys = sinfo.layout.sort ?: sinfo.filter.by_node ? "n" : "";
+    if (table_sort(sinfo_fields, keys, groups.rows, groups.count, sizeof *groups.rows,
+                   node_group_compare, err) < 0)
+        return -err->code;
+
+    layout_print_header(&sinfo.layout, &table);
+    for (size_t i = 0; i < groups.count; i++)
+        table_print_row(&table, &groups.rows[i], stdout);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    struct error err;
+    return command_finish(run(argc, argv, &err), &err);
+}

@@ -1,0 +1,284 @@
+#include <inttypes.h>
+
+#include "cli/slurm/fields.h"
+#include "cli/slurm/node_groups.h"
+
+static size_t size_of(const void *row)
+{
+    return ((const struct node_group *)row)->count;
+}
+
+static const NodeInfo *node_of(const void *row, size_t index)
+{
+    const struct node_group *group = row;
+    return group->cluster->nodes[group->nodes[index]];
+}
+
+static const PartitionInfo *partition_of(const void *row)
+{
+    const struct node_group *group = row;
+    return group->cluster->partitions[group->partition];
+}
+
+static const char *partition_name(const void *row, struct cell *cell)
+{
+    return partition_of(row)->name;
+}
+
+static const char *starred_name(const void *row, struct cell *cell)
+{
+    return cell_format(cell, partition_of(row)->is_default ? "%s*" : "%s", partition_of(row)->name);
+}
+
+static const char *available(const void *row, struct cell *cell)
+{
+    return partition_of(row)->up ? "up" : "down";
+}
+
+static const char *time_limit(const void *row, struct cell *cell)
+{
+    uint32_t seconds = partition_of(row)->max_time_s;
+    return seconds ? cell_units(cell, format_duration_short(seconds)) : "infinite";
+}
+
+static int64_t rank_time_limit(const void *row)
+{
+    return partition_of(row)->max_time_s ?: INT64_MAX;
+}
+
+static const char *default_time(const void *row, struct cell *cell)
+{
+    uint32_t seconds = partition_of(row)->default_time_s;
+    return seconds ? cell_units(cell, format_duration_short(seconds)) : "n/a";
+}
+
+static const char *job_size(const void *row, struct cell *cell)
+{
+    uint32_t most = partition_of(row)->max_nodes;
+    return most ? cell_format(cell, most > 1 ? "1-%u" : "%u", most) : "1-infinite";
+}
+
+static const char *groups(const void *row, struct cell *cell)
+{
+    return cell_take(cell, partition_groups(partition_of(row))) ?: "all";
+}
+
+static const char *preempt_mode(const void *row, struct cell *cell)
+{
+    return partition_of(row)->preempt_mode;
+}
+
+static const char *priority_tier(const void *row, struct cell *cell)
+{
+    return cell_number(cell, partition_of(row)->priority_tier);
+}
+
+static const char *node_count(const void *row, struct cell *cell)
+{
+    return cell_number(cell, size_of(row));
+}
+
+static const char *node_list(const void *row, struct cell *cell)
+{
+    const struct node_group *group = row;
+    return cell_take(cell, cluster_node_list(group->cluster, group->nodes, group->count));
+}
+
+static const char *host_name(const void *row, struct cell *cell)
+{
+    return size_of(row) ? node_of(row, 0)->name : "";
+}
+
+static const char *short_state(const void *row, struct cell *cell)
+{
+    static const char *const names[] = { [NODE_DOWN] = "down*",
+                                         [NODE_MIXED] = "mix",
+                                         [NODE_ALLOCATED] = "alloc",
+                                         [NODE_IDLE] = "idle" };
+    return size_of(row) ? names[node_state(node_of(row, 0))] : "n/a";
+}
+
+static const char *long_state(const void *row, struct cell *cell)
+{
+    static const char *const names[] = { [NODE_DOWN] = "down*",
+                                         [NODE_MIXED] = "mixed",
+                                         [NODE_ALLOCATED] = "allocated",
+                                         [NODE_IDLE] = "idle" };
+    return size_of(row) ? names[node_state(node_of(row, 0))] : "n/a";
+}
+
+static const char *reason(const void *row, struct cell *cell)
+{
+    return size_of(row) && !node_of(row, 0)->up ? "Not responding" : "none";
+}
+
+static const char *features(const void *row, struct cell *cell)
+{
+    const NodeInfo *node = size_of(row) ? node_of(row, 0) : NULL;
+    if (!node || node->n_features == 0)
+        return NULL;
+    return cell_take(cell, join_with_commas(node->features, node->n_features));
+}
+
+static const char *allocated_memory(const void *row, struct cell *cell)
+{
+    return cell_number(cell, size_of(row) ? node_of(row, 0)->allocated_memory_mib : 0);
+}
+
+struct usage {
+    uint64_t allocated, idle, other;
+};
+
+static const char *usage_text(struct cell *cell, struct usage usage)
+{
+    return cell_format(cell, "%" PRIu64 "/%" PRIu64 "/%" PRIu64 "/%" PRIu64, usage.allocated,
+                       usage.idle, usage.other, usage.allocated + usage.idle + usage.other);
+}
+
+static struct usage node_usage(const void *row)
+{
+    struct usage usage = { 0 };
+    for (size_t i = 0; i < size_of(row); i++) {
+        enum node_state state = node_state(node_of(row, i));
+        usage.other += state == NODE_DOWN;
+        usage.idle += state == NODE_IDLE;
+        usage.allocated += state == NODE_MIXED || state == NODE_ALLOCATED;
+    }
+    return usage;
+}
+
+static const char *nodes_by_state(const void *row, struct cell *cell)
+{
+    return usage_text(cell, node_usage(row));
+}
+
+static const char *working_nodes(const void *row, struct cell *cell)
+{
+    struct usage usage = node_usage(row);
+    return cell_format(cell, "%" PRIu64 "/%" PRIu64, usage.allocated, usage.idle);
+}
+
+static const char *cpus_by_state(const void *row, struct cell *cell)
+{
+    struct usage usage = { 0 };
+    for (size_t i = 0; i < size_of(row); i++) {
+        const NodeInfo *node = node_of(row, i);
+        uint32_t allocated = node->allocated_cpus < node->cpus ? node->allocated_cpus : node->cpus;
+        usage.allocated += allocated;
+        *(node->up ? &usage.idle : &usage.other) += node->cpus - allocated;
+    }
+    return usage_text(cell, usage);
+}
+
+enum measure {
+    CPUS,
+    SOCKETS,
+    CORES,
+    THREADS,
+    MEMORY,
+    WEIGHT
+};
+
+static uint64_t measure_of(const NodeInfo *node, enum measure measure)
+{
+    const uint64_t values[] = {
+        [CPUS] = node->cpus,
+        [SOCKETS] = node->sockets,
+        [CORES] = node->cores_per_socket,
+        [THREADS] = node->threads_per_core,
+        [MEMORY] = node->memory_mib,
+        [WEIGHT] = node->weight,
+    };
+    return values[measure];
+}
+
+/* The least, with a "+" if some nodes have more. */
+static struct unit_text least(const void *row, enum measure measure)
+{
+    uint64_t lowest = size_of(row) ? measure_of(node_of(row, 0), measure) : 0;
+    bool varies = false;
+    for (size_t i = 1; i < size_of(row); i++) {
+        uint64_t value = measure_of(node_of(row, i), measure);
+        varies |= value != lowest;
+        lowest = value < lowest ? value : lowest;
+    }
+    struct unit_text text;
+    snprintf(text.text, sizeof text.text, "%" PRIu64 "%s", lowest, varies ? "+" : "");
+    return text;
+}
+
+static const char *geometry(const void *row, struct cell *cell)
+{
+    return cell_format(cell, "%s:%s:%s", least(row, SOCKETS).text, least(row, CORES).text,
+                       least(row, THREADS).text);
+}
+
+static const char *cpus(const void *row, struct cell *cell)
+{
+    return cell_units(cell, least(row, CPUS));
+}
+
+static const char *sockets(const void *row, struct cell *cell)
+{
+    return cell_units(cell, least(row, SOCKETS));
+}
+
+static const char *cores(const void *row, struct cell *cell)
+{
+    return cell_units(cell, least(row, CORES));
+}
+
+static const char *threads(const void *row, struct cell *cell)
+{
+    return cell_units(cell, least(row, THREADS));
+}
+
+static const char *memory(const void *row, struct cell *cell)
+{
+    return cell_units(cell, least(row, MEMORY));
+}
+
+static const char *weight(const void *row, struct cell *cell)
+{
+    return cell_units(cell, least(row, WEIGHT));
+}
+
+const struct field sinfo_fields[] = {
+    { "AllocMem", 0, "ALLOCMEM", .text = allocated_memory },
+    { "Available", 'a', "AVAIL", .text = available, .traits = OF_PARTITION },
+    { "Cores", 'Y', "CORES", .text = cores, .traits = SHOWS_LEAST },
+    { "CPUs", 'c', "CPUS", .text = cpus, .traits = SHOWS_LEAST },
+    { "CPUsState", 'C', "CPUS(A/I/O/T)", .text = cpus_by_state, .traits = SUMS_UP },
+    { "DefaultTime", 'L', "DEFAULTTIME", .text = default_time, .traits = OF_PARTITION },
+    { "Features", 'f', "AVAIL_FEATURES", .text = features },
+    { "Features_Act", 'b', "ACTIVE_FEATURES", .text = features },
+    { "Groups", 'g', "GROUPS", .text = groups, .traits = OF_PARTITION },
+    { "Memory", 'm', "MEMORY", .text = memory, .traits = SHOWS_LEAST },
+    { "NodeAI", 'A', "NODES(A/I)", .text = working_nodes, .traits = SUMS_UP },
+    { "NodeAIOT", 'F', "NODES(A/I/O/T)", .text = nodes_by_state, .traits = SUMS_UP },
+    { "NodeHost", 'n', "HOSTNAMES", .text = host_name },
+    { "NodeList", 'N', "NODELIST", .text = node_list, .traits = SUMS_UP },
+    { "Nodes", 'D', "NODES", .text = node_count, .traits = SUMS_UP },
+    { "Partition", 'P', "PARTITION", .text = starred_name, .traits = OF_PARTITION },
+    { "PartitionName", 'R', "PARTITION", .text = partition_name, .traits = OF_PARTITION },
+    { "PreemptMode", 'M', "PREEMPT_MODE", .text = preempt_mode, .traits = OF_PARTITION },
+    { "PriorityTier", 'p', "PRIO_TIER", .text = priority_tier, .traits = OF_PARTITION },
+    { "Reason", 'E', "REASON", .text = reason },
+    { "Size", 's', "JOB_SIZE", .text = job_size, .traits = OF_PARTITION },
+    { "SocketCoreThread", 'z', "S:C:T", .text = geometry, .traits = SHOWS_LEAST },
+    { "Sockets", 'X', "SOCKETS", .text = sockets, .traits = SHOWS_LEAST },
+    { "StateCompact", 't', "STATE", .text = short_state },
+    { "StateLong", 'T', "STATE", .text = long_state },
+    { "Threads", 'Z', "THREADS", .text = threads, .traits = SHOWS_LEAST },
+    { "Time", 'l', "TIMELIMIT", .text = time_limit, .rank = rank_time_limit,
+      .traits = OF_PARTITION },
+    { "Weight", 'w', "WEIGHT", .text = weight, .traits = SHOWS_LEAST },
+    /* No site can set these, so each shows what Slurm's does for a site that did not. */
+    { "Disk", 'd', "TMP_DISK", .fixed = "0" },
+    { "Gres", 'G', "GRES", .fixed = "(null)" },
+    { "GresUsed", 0, "GRES_USED", .fixed = "(null)" },
+    { "OverSubscribe", 'h', "OVERSUBSCRIBE", .fixed = "NO" },
+    { "Reservation", 'i', "RESERVATION", .fixed = "" },
+    { "Root", 'r', "ROOT", .fixed = "no" },
+    { 0 },
+};
