@@ -12,7 +12,8 @@ compose(struct error *err, int code, const char *cause, const char *format, va_l
     struct error composed = { .code = code ? code : EIO };
     vsnprintf(composed.message, sizeof composed.message, format, arguments);
     size_t used = strlen(composed.message);
-    if (cause && snprintf(composed.message + used, sizeof composed.message - used, ": %s", cause) < 0)
+    if (cause &&
+        snprintf(composed.message + used, sizeof composed.message - used, ": %s", cause) < 0)
         composed.message[used] = '\0';
     *err = composed;
     return -err->code;

@@ -1,0 +1,12 @@
+sublet_library(scheduler
+  core/admission.c core/control.c core/core.c core/cover.c core/demand.c core/dispatch.c core/job.c
+  core/lifecycle.c core/placement.c core/reconcile.c core/submission.c core/victims.c
+  store/database.c store/read.c store/write.c)
+target_link_libraries(scheduler
+  PUBLIC partitions PkgConfig::hwloc
+  PRIVATE PkgConfig::sqlite PkgConfig::openssl)
+
+sublet_program(sublet-scheduler ${HELPER_DIR}
+  SOURCES server/actions.c server/clients.c server/cluster_info.c server/identity.c server/listing.c
+          server/mail.c server/main.c server/nodes.c server/outbox.c server/submit.c server/waiters.c
+  LIBRARIES scheduler daemon)

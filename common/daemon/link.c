@@ -1,0 +1,151 @@
+#include "common/daemon/link.h"
+
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/bufferevent_ssl.h>
+#include <openssl/err.h>
+#include <string.h>
+
+struct link {
+    struct bufferevent *stream; /* NULL once freed by a handler that is still running. */
+    struct event *patience;
+    const struct link_handlers *handlers;
+    void *owner;
+    bool paused;
+    bool delivering;
+};
+
+/* Returns false if there is no whole frame yet. */
+static bool deliver_one(struct link *link)
+{
+    struct evbuffer *input = bufferevent_get_input(link->stream);
+    uint8_t header[FRAME_HEADER_BYTES];
+    if (evbuffer_copyout(input, header, sizeof header) < (ssize_t)sizeof header)
+        return false;
+    size_t size = frame_length(header);
+    if (size > MAX_MESSAGE_BYTES) {
+        link->handlers->closed(link->owner, "it sent a message past the limit on size");
+        return false;
+    }
+    if (evbuffer_get_length(input) < sizeof header + size)
+        return false;
+
+    const uint8_t *frame = evbuffer_pullup(input, (ssize_t)(sizeof header + size));
+    void *message = message_unpack(link->handlers->incoming, frame + sizeof header, size);
+    evbuffer_drain(input, sizeof header + size);
+    if (link->patience)
+        event_del(link->patience);
+    if (message)
+        link->handlers->received(link->owner, message);
+    else
+        link->handlers->closed(link->owner, "it sent a malformed message");
+    return true;
+}
+
+static void on_readable(struct bufferevent *stream, void *argument)
+{
+    struct link *link = argument;
+    link->delivering = true;
+    while (link->stream && !link->paused && deliver_one(link))
+        continue;
+    link->delivering = false;
+    if (!link->stream)
+        free(link);
+    else if (link->paused && evbuffer_get_length(bufferevent_get_input(stream)) > 0)
+        bufferevent_disable(stream, EV_READ); /* The peer runs ahead; let its socket fill. */
+}
+
+static void on_drained(struct bufferevent *stream, void *argument)
+{
+    struct link *link = argument;
+    if (link->handlers->drained)
+        link->handlers->drained(link->owner);
+}
+
+static void on_event(struct bufferevent *stream, short events, void *argument)
+{
+    struct link *link = argument;
+    if (!(events & (BEV_EVENT_EOF | BEV_EVENT_ERROR)))
+        return;
+    const char *why = events & BEV_EVENT_EOF ? "it closed the connection" : strerror(errno);
+    unsigned long tls_error;
+    while ((tls_error = bufferevent_get_openssl_error(stream)) != 0)
+        if (ERR_GET_LIB(tls_error) == ERR_LIB_SSL)
+            why = "TLS failed; do both hosts have the same cluster key?";
+    link->handlers->closed(link->owner, why);
+}
+
+static struct link *link_over(struct bufferevent *stream, const struct link_handlers *handlers,
+                              void *owner)
+{
+    struct link *link = xcalloc(1, sizeof *link);
+    *link = (struct link){ .stream = stream, .handlers = handlers, .owner = owner };
+    bufferevent_setcb(stream, on_readable, on_drained, on_event, link);
+    bufferevent_set_max_single_write(stream, 1 << 20);
+    bufferevent_enable(stream, EV_READ | EV_WRITE);
+    return link;
+}
+
+enum {
+    STREAM_OPTIONS = BEV_OPT_CLOSE_ON_FREE | BEV_OPT_DEFER_CALLBACKS
+};
+
+struct link *link_new(struct event_base *loop, int fd, const struct link_handlers *handlers,
+                      void *owner)
+{
+    evutil_make_socket_nonblocking(fd);
+    return link_over(bufferevent_socket_new(loop, fd, STREAM_OPTIONS), handlers, owner);
+}
+
+struct link *link_new_tls(struct event_base *loop, int fd, SSL_CTX *context, bool accepting,
+                          const struct link_handlers *handlers, void *owner)
+{
+    evutil_make_socket_nonblocking(fd);
+    struct bufferevent *stream = bufferevent_openssl_socket_new(
+        loop, fd, SSL_new(context),
+        accepting ? BUFFEREVENT_SSL_ACCEPTING : BUFFEREVENT_SSL_CONNECTING, STREAM_OPTIONS);
+    return link_over(stream, handlers, owner);
+}
+
+void link_free(struct link *link)
+{
+    if (!link)
+        return;
+    if (link->patience)
+        event_free(link->patience);
+    bufferevent_free(take_pointer(&link->stream));
+    if (!link->delivering)
+        free(link);
+}
+
+void link_send(struct link *link, const void *message)
+{
+    ProtobufCBinaryData frame = message_frame(message);
+    bufferevent_write(link->stream, frame.data, frame.len);
+    free(frame.data);
+}
+
+void link_pause(struct link *link)
+{
+    link->paused = true;
+}
+
+void link_resume(struct link *link)
+{
+    link->paused = false;
+    bufferevent_enable(link->stream, EV_READ);
+    bufferevent_trigger(link->stream, EV_READ, BEV_TRIG_DEFER_CALLBACKS);
+}
+
+static void on_silence(evutil_socket_t fd, short events, void *argument)
+{
+    struct link *link = argument;
+    link->handlers->closed(link->owner, "it stayed silent");
+}
+
+void link_expect_within(struct link *link, int seconds)
+{
+    if (!link->patience)
+        link->patience = evtimer_new(bufferevent_get_base(link->stream), on_silence, link);
+    evtimer_add(link->patience, &(struct timeval){ .tv_sec = seconds });
+}

@@ -1,0 +1,144 @@
+/* What users and admins do to jobs: cancel, signal, hold, release and requeue. */
+#include <signal.h>
+
+#include "common/job_state.h"
+#include "common/message.h"
+#include "scheduler/core/dispatch.h"
+#include "scheduler/core/job.h"
+#include "scheduler/core/lifecycle.h"
+
+struct command {
+    struct core *core;
+    int64_t now;
+    struct caller caller;
+    const ControlJobs *request;
+};
+
+static int set_hold(const struct command *command, struct job *job, bool held, struct error *err)
+{
+    Hold hold = job->status->hold;
+    if (hold == HOLD__BY_ADMIN && !command->caller.is_admin)
+        return held ? 0
+                    : error_set(err, EPERM, "an admin holds it, and only an admin may release it");
+    bool is_own = job->submission->record->uid == command->caller.uid;
+    Hold wanted = !held ? HOLD__NONE : is_own ? HOLD__BY_USER : HOLD__BY_ADMIN;
+    if (wanted != hold) {
+        JobStatus *status = job_edit(command->core, job);
+        MESSAGE_SET(status, hold, wanted);
+        job_commit(command->core, job);
+    }
+    return 0;
+}
+
+static int send_signal(const struct command *command, const struct job *job, struct error *err)
+{
+    uint32_t signal = command->request->signal;
+    if (signal == 0 || signal >= NSIG)
+        return error_set(err, EINVAL, "there is no signal %u", signal);
+    if (job->status->state == JOB_STATE__PENDING || job->status->state == JOB_STATE__DISPLACED)
+        return error_set(err, EINVAL, "it is not running");
+    const struct node *node = job_batch_node(command->core, job);
+    if (!node->up)
+        return error_set(err, EINVAL, "its node %s is not responding", node->config->name);
+    job_signal(command->core, job, signal, command->request->target);
+    return 0;
+}
+
+static int apply(const struct command *command, struct job *job, struct error *err)
+{
+    switch (command->request->action) {
+    case CONTROL_JOBS__ACTION__CANCEL:
+        job_stop(command->core, command->now, job, STOP_CAUSE__CANCEL, command->caller.uid);
+        return 0;
+    case CONTROL_JOBS__ACTION__SIGNAL:
+        return send_signal(command, job, err);
+    case CONTROL_JOBS__ACTION__HOLD:
+        return set_hold(command, job, true, err);
+    case CONTROL_JOBS__ACTION__RELEASE:
+        return set_hold(command, job, false, err);
+    case CONTROL_JOBS__ACTION__REQUEUE:
+        if (!job->submission->record->request->requeue)
+            return error_set(err, EINVAL, "it was submitted with --no-requeue");
+        job_stop(command->core, command->now, job, STOP_CAUSE__RESTART, command->caller.uid);
+        return 0;
+    default:
+        return error_set(err, EINVAL, "this scheduler does not know that action");
+    }
+}
+
+/* The job, or a part split from it, that stands for just the wanted tasks; or NULL. */
+static struct job *narrow(struct core *core, struct job *job, const struct task_set *wanted)
+{
+    if (job->status->has_array_task)
+        return task_set_contains(wanted, job->status->array_task) ? job : NULL;
+    if (job_state_is_final(job->status->state))
+        return NULL;
+    struct task_set tasks = task_set_extract(&job->tasks, wanted);
+    if (tasks.count)
+        return job_split(core, job, tasks);
+    task_set_clear(&tasks);
+    return NULL;
+}
+
+/* Succeeds if any of the selected jobs could be acted on. */
+static int apply_to_selector(const struct command *command, const JobSelector *selector,
+                             struct error *err)
+{
+    cleanup_with(task_set_clear) struct task_set wanted = { 0 };
+    if (selector->array_tasks && task_set_parse(selector->array_tasks, &wanted, err) < 0)
+        return -err->code;
+    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(uint32_t));
+    core_jobs_named(command->core, selector->id, ids);
+
+    int result = error_set(err, ENOENT, "there is no such job");
+    for (unsigned i = 0; i < ids->len; i++) {
+        struct job *job = job_find(command->core, g_array_index(ids, uint32_t, i));
+        const Submission *record = job->submission->record;
+        if (record->uid != command->caller.uid && !command->caller.is_admin)
+            return error_set(err, EPERM, "it belongs to %s", record->user);
+        if (selector->array_tasks)
+            job = narrow(command->core, job, &wanted);
+        if (!job)
+            continue;
+        if (!job_state_is_final(job->status->state)) {
+            int applied = apply(command, job, err);
+            result = result == 0 ? 0 : applied;
+        } else if (result == -ENOENT) {
+            result = error_set(err, EALREADY, "it has already ended");
+        }
+    }
+    return result;
+}
+
+static ControlFailure__Cause cause_of(const struct error *err)
+{
+    switch (err->code) {
+    case ENOENT:
+        return CONTROL_FAILURE__CAUSE__UNKNOWN_JOB;
+    case EALREADY:
+        return CONTROL_FAILURE__CAUSE__ALREADY_ENDED;
+    case EPERM:
+        return CONTROL_FAILURE__CAUSE__NOT_PERMITTED;
+    default:
+        return CONTROL_FAILURE__CAUSE__WRONG_STATE;
+    }
+}
+
+GPtrArray *core_control(struct core *core, int64_t now, struct caller caller,
+                        const ControlJobs *request)
+{
+    struct command command = { .core = core, .now = now, .caller = caller, .request = request };
+    GPtrArray *failures = g_ptr_array_new_with_free_func(message_free);
+    for (size_t i = 0; i < request->n_jobs; i++) {
+        struct error err;
+        if (apply_to_selector(&command, request->jobs[i], &err) == 0)
+            continue;
+        ControlFailure failure = CONTROL_FAILURE__INIT;
+        failure.selector = (uint32_t)i;
+        failure.cause = cause_of(&err);
+        failure.message = err.message;
+        g_ptr_array_add(failures, message_copy(&failure));
+    }
+    dispatch(core, now);
+    return failures;
+}

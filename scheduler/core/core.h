@@ -1,0 +1,98 @@
+/* The scheduler's decisions. The core is handed an event and the time, and answers with actions.
+ * It touches no socket, disk or clock, so that tests replay exact histories. Times are Unix
+ * milliseconds; nodes are indexes into the site. */
+#pragma once
+
+#include <glib.h>
+
+#include "common/wire/client.pb-c.h"
+#include "common/wire/node.pb-c.h"
+#include "partitions/site.h"
+
+struct core;
+
+/* Borrows the site. Job ids go on from last_id. */
+struct core *core_new(const struct site *site, uint32_t last_id);
+void core_free(struct core *core);
+
+/* Recovery, before any event. The core takes both messages. A submission comes before its jobs,
+ * and jobs that have ended come in the order in which they did. */
+void core_restore_submission(struct core *core, Submission *record);
+void core_restore_job(struct core *core, uint32_t submission, JobStatus *status);
+void core_restore_done(struct core *core, int64_t now);
+
+/* Events. */
+
+struct submitter {
+    uint32_t uid, gid;
+    const char *user, *group;
+    const char *const *groups; /* Names, ending with NULL. */
+};
+
+/* Refuses a request that can never run. Copies what it keeps. */
+int core_submit(struct core *core, int64_t now, const struct submitter *submitter,
+                const JobRequest *request, uint32_t *id, struct error *err);
+
+struct caller {
+    uint32_t uid;
+    bool is_admin;
+};
+
+/* Applies the request to each of its selectors. Returns the ControlFailures; the caller unrefs it.
+ */
+GPtrArray *core_control(struct core *core, int64_t now, struct caller caller,
+                        const ControlJobs *request);
+
+void core_node_up(struct core *core, int64_t now, unsigned node, const Hello *hello);
+void core_node_down(struct core *core, int64_t now, unsigned node);
+void core_attempt_started(struct core *core, unsigned node, const AttemptId *id);
+void core_attempt_ended(struct core *core, int64_t now, unsigned node, const AttemptEnd *end);
+
+/* Lets go of jobs that ended MinJobAge ago. */
+void core_expire(struct core *core, int64_t now);
+
+/* Actions. Whatever leaves the scheduler must wait until the records before it are durable. */
+
+enum action_kind {
+    ACTION_RECORD_JOB,
+    ACTION_LAUNCH,
+    ACTION_ORDER,
+    ACTION_FORGET,
+    /* News, for whoever wants to be told. */
+    ACTION_JOB_BEGAN,
+    ACTION_JOB_REQUEUED,
+    ACTION_JOB_ENDED,
+    ACTION_SUBMISSION_BEGAN,
+    ACTION_SUBMISSION_ENDED,
+};
+
+struct action {
+    enum action_kind kind;
+    uint32_t job;
+    /* For LAUNCH, ORDER and FORGET. */
+    unsigned node;
+    uint32_t attempt;
+    /* For ORDER. */
+    Order__Kind order;
+    StopCause cause;
+    uint32_t signal;
+    SignalTarget target;
+};
+
+/* The struct actions that events have led to since the last call. The caller unrefs it. */
+GArray *core_take_actions(struct core *core);
+
+/* Questions. What they fill in is borrowed until the next event. */
+
+bool core_describe_job(const struct core *core, uint32_t id, JobInfo *out);
+
+/* The lowest id of a job above `after`, or 0. */
+uint32_t core_next_job(const struct core *core, uint32_t after);
+
+/* Appends the uint32_t ids of the job with this id and, if it names an array, of all its tasks. */
+void core_jobs_named(const struct core *core, uint32_t id, GArray *ids);
+
+bool core_submission_is_active(const struct core *core, uint32_t id);
+
+/* Fills in what changes: up, host, and what is allocated. */
+void core_describe_node(const struct core *core, unsigned node, NodeInfo *out);

@@ -1,0 +1,49 @@
+/* Jobs as records, and the indexes that follow from them.
+ *
+ * A job's status is the only truth. Queues, free resources and counts are derived from it by
+ * job_attach(), live and after a restart alike. So every change is made between job_edit(), which
+ * takes the job out of the indexes, and job_commit(), which puts it back and has it recorded. */
+#pragma once
+
+#include "scheduler/core/model.h"
+
+/* Takes the status. The job is not attached yet. */
+struct job *job_new(struct core *core, struct submission *submission, JobStatus *status);
+
+/* For a job that has ended. Its submission goes with its last job. */
+void job_delete(struct core *core, struct job *job);
+void job_free(void *job);
+
+struct job *job_find(const struct core *core, uint32_t id);
+
+void job_attach(struct core *core, struct job *job);
+JobStatus *job_edit(struct core *core, struct job *job);
+void job_commit(struct core *core, struct job *job);
+
+/* Moves some of the tasks that a job stands for to a new job, which is returned. Takes `tasks`,
+ * which have just been removed from job->tasks. If none is left there, the job itself keeps them
+ * and is returned: the last task of an array has the array's own id. */
+struct job *job_split(struct core *core, struct job *job, struct task_set tasks);
+
+/* The order of service: by submission, and in an array first the tasks that have run before. */
+int job_compare(const void *a, const void *b);
+
+static inline bool job_has_attempt(const struct job *job)
+{
+    JobState state = job->status->state;
+    return state == JOB_STATE__RUNNING || state == JOB_STATE__DISPLACED ||
+           state == JOB_STATE__COMPLETING;
+}
+
+/* Where the script of its attempt runs. NULL if that node has left the configuration. */
+static inline struct node *job_batch_node(const struct core *core, const struct job *job)
+{
+    return node_named(core, job->status->shares[0]->node);
+}
+
+/* What it holds of a node. */
+struct room job_room_on(const struct job *job, const struct node *node);
+
+/* Replaces a string of a status with a copy of the value, which may be NULL. */
+void status_set_text(char **field, const char *value);
+void status_clear_shares(JobStatus *status);

@@ -1,0 +1,108 @@
+/* The core's own picture of the cluster. Only files of the core include this. */
+#pragma once
+
+#include <hwloc/bitmap.h>
+
+#include "common/task_set.h"
+#include "scheduler/core/core.h"
+
+/* An amount of each resource that nodes have. */
+struct room {
+    int64_t cpus;
+    int64_t memory_mib;
+};
+
+struct node {
+    const struct site_node *config;
+    bool up;
+    char *host, *epoch;   /* From its last Hello. */
+    struct room free;     /* Negative if the configuration shrank beneath running jobs. */
+    GPtrArray *tenants;   /* Jobs that hold a share of it. */
+    GHashTable *attempts; /* Jobs whose script it runs, or has yet to report on. */
+    GHashTable *images;   /* Jobs whose image it holds. */
+};
+
+/* The jobs that wait for one partition. Bitmaps are sets of node indexes. */
+struct queue {
+    const struct partition *partition;
+    GTree *jobs; /* In the order of service. Held jobs are not in it. */
+    hwloc_bitmap_t nodes;
+    hwloc_bitmap_t exposed; /* Where its jobs can be displaced. */
+    bool displaces_any;
+};
+
+struct submission {
+    Submission *record;
+    struct queue **queues; /* Those of its partitions that still exist. */
+    unsigned queue_count;
+    hwloc_bitmap_t eligible; /* By --constraint and --exclude. NULL: every node. */
+    hwloc_bitmap_t required; /* By --nodelist. NULL: none. */
+    GQueue jobs;
+    unsigned unfinished; /* Jobs that have not ended. */
+    unsigned launched;   /* Jobs with an attempt under way. */
+    bool has_begun;
+};
+
+/* What the last look at a pending job found in its way. */
+enum obstacle {
+    OBSTACLE_EARLIER_JOBS,
+    OBSTACLE_RESOURCES,
+    OBSTACLE_NODES_DOWN,
+};
+
+struct job {
+    struct submission *submission;
+    JobStatus *status;     /* All that is durable. Its strings and parts are from malloc. */
+    struct task_set tasks; /* What status->array_tasks says. */
+    struct queue *queue;   /* Of status->partition, while an attempt is under way. May be NULL. */
+    GList sibling;         /* In submission->jobs. */
+    enum obstacle obstacle;
+};
+
+struct core {
+    const struct site *site;
+    struct node *nodes;
+    struct queue *queues;    /* One for each partition, in the site's order. */
+    GTree *jobs;             /* By id. */
+    GHashTable *submissions; /* By id. */
+    GQueue ended;            /* Oldest first. */
+    uint32_t last_id;
+    GArray *actions;
+};
+
+static inline struct room room_add(struct room a, struct room b)
+{
+    return (struct room){ a.cpus + b.cpus, a.memory_mib + b.memory_mib };
+}
+
+static inline struct room room_subtract(struct room a, struct room b)
+{
+    return (struct room){ a.cpus - b.cpus, a.memory_mib - b.memory_mib };
+}
+
+static inline bool room_holds(struct room room, struct room need)
+{
+    return room.cpus >= need.cpus && room.memory_mib >= need.memory_mib;
+}
+
+static inline struct room node_size(const struct node *node)
+{
+    return (struct room){ node->config->cpus, (int64_t)node->config->memory_mib };
+}
+
+static inline struct room share_size(const Share *share)
+{
+    return (struct room){ share->cpus, (int64_t)share->memory_mib };
+}
+
+/* Returns NULL if the configuration has no such node. */
+static inline struct node *node_named(const struct core *core, const char *name)
+{
+    const struct site_node *config = site_find_node(core->site, name);
+    return config ? &core->nodes[config->index] : NULL;
+}
+
+static inline void cleanup_bitmap(hwloc_bitmap_t *bitmap)
+{
+    hwloc_bitmap_free(*bitmap);
+}

@@ -1,0 +1,34 @@
+/* Fitting a demand into the room that some nodes offer. Changes nothing. */
+#pragma once
+
+#include "scheduler/core/demand.h"
+
+/* A node on offer. */
+struct offer {
+    const struct node *node;
+    struct room room;
+    bool last_resort;    /* Used only if the job does not fit without any such node. */
+    uint64_t reluctance; /* Among the rest, the lowest is taken first. */
+};
+
+/* A job's part on one node. */
+struct slot {
+    const struct node *node;
+    uint32_t tasks;
+    struct room room;
+};
+
+/* Returns struct offers of the free room on each node of the set that is eligible for the
+ * submission, up or not, in the order of the site. Guests are steered away from owned nodes, and
+ * all jobs towards light and then towards full ones. The caller unrefs it. */
+GArray *offers_for(const struct core *core, const struct submission *submission,
+                   const struct demand *demand, hwloc_const_bitmap_t nodes);
+
+/* Returns struct slots, the script's first, or NULL if the demand does not fit. A job with a count
+ * of tasks gets as few nodes as will hold them, evenly filled. The caller unrefs it. */
+GArray *place(const struct demand *demand, const GArray *offers);
+
+bool can_place(const struct demand *demand, const GArray *offers);
+
+/* Whether some part of the job could go there. */
+bool offer_is_of_use(const struct demand *demand, const struct offer *offer);

@@ -1,0 +1,160 @@
+/* What nodes report, and settling differences with a node that has been out of touch. */
+#include <string.h>
+
+#include "common/memory.h"
+#include "scheduler/core/dispatch.h"
+#include "scheduler/core/job.h"
+#include "scheduler/core/lifecycle.h"
+#include "scheduler/core/submission.h"
+
+/* The job whose attempt on this node that is, or NULL if the id is stale. */
+static struct job *job_attempting(const struct core *core, const struct node *node,
+                                  const AttemptId *id)
+{
+    struct job *job = job_find(core, id->job);
+    bool current =
+        job && g_hash_table_contains(node->attempts, job) && job->status->attempt == id->attempt;
+    return current ? job : NULL;
+}
+
+/* The job whose image that attempt left on this node, or NULL. */
+static struct job *job_imaged(const struct core *core, const struct node *node, const AttemptId *id)
+{
+    struct job *job = job_find(core, id->job);
+    bool current = job && g_hash_table_contains(node->images, job) &&
+                   job->status->image->attempt == id->attempt;
+    return current ? job : NULL;
+}
+
+static void answer_stale(struct core *core, unsigned node, const AttemptId *id,
+                         struct action action)
+{
+    action.node = node;
+    action.job = id->job;
+    action.attempt = id->attempt;
+    g_array_append_val(core->actions, action);
+}
+
+void core_attempt_started(struct core *core, unsigned node, const AttemptId *id)
+{
+    struct job *job = job_attempting(core, &core->nodes[node], id);
+    if (job)
+        job_note_started(core, job);
+}
+
+void core_attempt_ended(struct core *core, int64_t now, unsigned node, const AttemptEnd *end)
+{
+    struct job *job = job_attempting(core, &core->nodes[node], end->id);
+    if (job) {
+        job_end_attempt(core, now, job, end);
+        dispatch(core, now);
+    } else if (!job_imaged(core, &core->nodes[node], end->id)) {
+        answer_stale(core, node, end->id, (struct action){ .kind = ACTION_FORGET });
+    }
+}
+
+static void presume_end(struct core *core, int64_t now, struct job *job,
+                        AttemptEnd__Outcome outcome, char *note)
+{
+    AttemptEnd end = ATTEMPT_END__INIT;
+    end.outcome = outcome;
+    end.note = note;
+    job_end_attempt(core, now, job, &end);
+}
+
+/* For an attempt that its node knows nothing of. */
+static void settle_missing_attempt(struct core *core, int64_t now, struct job *job,
+                                   const struct node *node)
+{
+    if (g_strcmp0(job->status->node_epoch, node->epoch) != 0) {
+        autofree char *note = xasprintf("node %s restarted beneath the job", node->config->name);
+        presume_end(core, now, job, ATTEMPT_END__OUTCOME__LOST, note);
+    } else if (job->status->state == JOB_STATE__RUNNING && !job->status->image) {
+        job_repeat_launch(core, job);
+    } else {
+        presume_end(core, now, job, ATTEMPT_END__OUTCOME__NEVER_RAN, NULL);
+    }
+}
+
+/* The jobs of a node's set that are not among `known`, in a fixed order. */
+static GList *jobs_missing(GHashTable *set, GHashTable *known)
+{
+    GList *missing = NULL;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, set);
+    for (void *job; g_hash_table_iter_next(&iterator, &job, NULL);)
+        if (!g_hash_table_contains(known, job))
+            missing = g_list_prepend(missing, job);
+    return g_list_sort(missing, job_compare);
+}
+
+void core_node_up(struct core *core, int64_t now, unsigned index, const Hello *hello)
+{
+    struct node *node = &core->nodes[index];
+    node->up = true;
+    status_set_text(&node->host, hello->host);
+    status_set_text(&node->epoch, hello->epoch);
+
+    g_autoptr(GHashTable) attempting = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) imaged = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < hello->n_attempts; i++) {
+        const AttemptId *id = hello->attempts[i];
+        struct job *job = job_attempting(core, node, id);
+        if (job) {
+            g_hash_table_add(attempting, job);
+            job_repeat_order(core, job);
+        } else if ((job = job_imaged(core, node, id)) != NULL) {
+            g_hash_table_add(imaged, job);
+        } else {
+            answer_stale(core, index, id,
+                         (struct action){ .kind = ACTION_ORDER, .order = ORDER__KIND__STOP });
+        }
+    }
+
+    g_autoptr(GList) unknown_attempts = jobs_missing(node->attempts, attempting);
+    for (GList *item = unknown_attempts; item; item = item->next)
+        settle_missing_attempt(core, now, item->data, node);
+
+    autofree char *note = xasprintf("its checkpoint is gone from node %s", node->config->name);
+    g_autoptr(GList) unknown_images = jobs_missing(node->images, imaged);
+    for (GList *item = unknown_images; item; item = item->next)
+        if (!job_has_attempt(item->data))
+            job_lose_image(core, now, item->data, note);
+    dispatch(core, now);
+}
+
+void core_node_down(struct core *core, int64_t now, unsigned node)
+{
+    /* Its jobs may well be running still, so they stay as they are until it is back. */
+    core->nodes[node].up = false;
+    dispatch(core, now);
+}
+
+void core_restore_submission(struct core *core, Submission *record)
+{
+    struct submission *submission = submission_new(record);
+    struct error err;
+    /* One whose nodes or partitions have left the configuration waits in no queue. */
+    if (submission_resolve_nodes(core, submission, &err) == 0)
+        submission_resolve_queues(core, submission);
+    g_hash_table_insert(core->submissions, GUINT_TO_POINTER(record->id), submission);
+}
+
+void core_restore_job(struct core *core, uint32_t submission, JobStatus *status)
+{
+    struct submission *owner = g_hash_table_lookup(core->submissions, GUINT_TO_POINTER(submission));
+    job_attach(core, job_new(core, owner, status));
+}
+
+void core_restore_done(struct core *core, int64_t now)
+{
+    for (GTreeNode *entry = g_tree_node_first(core->jobs); entry; entry = g_tree_node_next(entry)) {
+        struct job *job = g_tree_node_value(entry);
+        if (job_has_attempt(job) && !job_batch_node(core, job))
+            presume_end(core, now, job, ATTEMPT_END__OUTCOME__LOST,
+                        "its node left the configuration");
+        else if (!job_has_attempt(job) && job->status->image &&
+                 !node_named(core, job->status->image->node))
+            job_lose_image(core, now, job, "the node with its checkpoint left the configuration");
+    }
+}

@@ -1,0 +1,171 @@
+#include "scheduler/core/victims.h"
+
+#include "common/job_state.h"
+#include "common/memory.h"
+#include "partitions/policy.h"
+#include "scheduler/core/cover.h"
+#include "scheduler/core/job.h"
+#include "scheduler/core/lifecycle.h"
+
+/* Costs are in milliseconds of CPU time. */
+enum {
+    DUMP_COST_PER_MIB = 2,
+    JUST_RESUMED_MS = 60 * 1000,
+    JUST_RESUMED_COST = 1000 * 1000,
+    COST_BITS = 44, /* In an offer's reluctance, beneath the count of victims. */
+};
+
+struct hunt {
+    const struct core *core;
+    int64_t now;
+    const struct demand *demand;
+};
+
+bool may_displace(const struct core *core, const struct partition *claimant,
+                  const struct job *tenant)
+{
+    /* A job that cannot be told to leave would go on using its other nodes. */
+    const struct node *batch_node = job_batch_node(core, tenant);
+    return tenant->queue && batch_node && batch_node->up &&
+           partition_displaces(core->site, claimant, tenant->queue->partition);
+}
+
+static uint64_t displacement_cost(const struct job *job, int64_t now)
+{
+    const JobStatus *status = job->status;
+    if (status->state == JOB_STATE__COMPLETING)
+        return 0;
+    struct room held = { 0 };
+    for (size_t i = 0; i < status->n_shares; i++)
+        held = room_add(held, share_size(status->shares[i]));
+    if (!job_gets_checkpoint(job))
+        return 1 + (uint64_t)(held.cpus * job_elapsed_ms(status, now));
+    bool just_resumed = status->checkpoints && now - status->attempt_start < JUST_RESUMED_MS;
+    return (uint64_t)(held.cpus + held.memory_mib * DUMP_COST_PER_MIB) +
+           (just_resumed ? JUST_RESUMED_COST : 0);
+}
+
+/* Finds the best set of a node's tenants that makes `need` fit there, given that `victims` leave
+ * anyway. Returns its price, or UINT64_MAX if there is none. Adds it to `victims` if `take`. */
+static uint64_t clear_node(const struct hunt *hunt, const struct node *node, struct room need,
+                           GHashTable *victims, bool take)
+{
+    struct room shortfall = room_subtract(need, node->free);
+    autofree struct cover_item *items = xcalloc(node->tenants->len, sizeof *items);
+    size_t count = 0;
+    for (unsigned i = 0; i < node->tenants->len; i++) {
+        struct job *tenant = node->tenants->pdata[i];
+        if (!may_displace(hunt->core, hunt->demand->partition, tenant))
+            continue;
+        struct room size = job_room_on(tenant, node);
+        /* A tenant that is already on its way out is the first to be hurried. */
+        if (g_hash_table_contains(victims, tenant) ||
+            tenant->status->state == JOB_STATE__COMPLETING) {
+            shortfall = room_subtract(shortfall, size);
+            if (take)
+                g_hash_table_add(victims, tenant);
+        } else {
+            items[count++] =
+                (struct cover_item){ size, displacement_cost(tenant, hunt->now), tenant, false };
+        }
+    }
+    if (!cover_shortfall(items, count, shortfall))
+        return UINT64_MAX;
+
+    uint64_t chosen = 0, cost = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!items[i].chosen)
+            continue;
+        chosen++;
+        cost += items[i].cost;
+        if (take)
+            g_hash_table_add(victims, items[i].owner);
+    }
+    return chosen << COST_BITS | MIN(cost, (UINT64_C(1) << COST_BITS) - 1);
+}
+
+/* The offers with the room of some tenants added: the victims', or if NULL, all that may be. */
+static GArray *offers_without(const struct hunt *hunt, const GArray *offers, GHashTable *victims)
+{
+    GArray *enlarged = g_array_copy((GArray *)offers);
+    for (unsigned i = 0; i < enlarged->len; i++) {
+        struct offer *offer = &g_array_index(enlarged, struct offer, i);
+        for (unsigned t = 0; t < offer->node->tenants->len; t++) {
+            const struct job *tenant = offer->node->tenants->pdata[t];
+            if (victims ? g_hash_table_contains(victims, tenant)
+                        : may_displace(hunt->core, hunt->demand->partition, tenant))
+                offer->room = room_add(offer->room, job_room_on(tenant, offer->node));
+        }
+    }
+    return enlarged;
+}
+
+/* Where the job goes if all may be displaced, preferring the nodes that are cheapest to clear. */
+static GArray *place_on_cheapest(const struct hunt *hunt, const GArray *offers, GHashTable *victims)
+{
+    g_autoptr(GArray) cleared = offers_without(hunt, offers, NULL);
+    g_autoptr(GArray) proof = place(hunt->demand, cleared);
+    if (!proof)
+        return NULL;
+    const struct demand *demand = hunt->demand;
+    uint32_t tasks = demand_even_tasks(demand, proof->len);
+    for (unsigned i = 0; i < cleared->len; i++) {
+        struct offer *offer = &g_array_index(cleared, struct offer, i);
+        struct room need = demand->parked ? share_size(demand->parked->shares[0])
+                                          : demand_room(demand, offer->node, tasks);
+        offer->last_resort = false;
+        offer->reluctance = clear_node(hunt, offer->node, need, victims, false);
+    }
+    return place(demand, cleared) ?: g_steal_pointer(&proof);
+}
+
+static int dearest_first(const void *left, const void *right, void *now)
+{
+    const struct job *a = *(struct job *const *)left, *b = *(struct job *const *)right;
+    uint64_t a_cost = displacement_cost(a, *(int64_t *)now);
+    uint64_t b_cost = displacement_cost(b, *(int64_t *)now);
+    return a_cost != b_cost ? (a_cost < b_cost) - (a_cost > b_cost) : job_compare(a, b);
+}
+
+GPtrArray *choose_victims(const struct core *core, int64_t now, const struct demand *demand,
+                          const GArray *offers, GArray **slots)
+{
+    /* A job that takes a range of nodes displaces nobody for more than the least. */
+    struct demand modest = *demand;
+    if (!demand->tasks)
+        modest.max_nodes = modest.min_nodes;
+    struct hunt hunt = { .core = core, .now = now, .demand = &modest };
+
+    g_autoptr(GHashTable) victims = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) best = place_on_cheapest(&hunt, offers, victims);
+    if (!best)
+        return NULL;
+    for (unsigned i = 0; i < best->len; i++) {
+        const struct slot *slot = &g_array_index(best, struct slot, i);
+        clear_node(&hunt, slot->node, slot->room, victims, true);
+    }
+
+    g_autoptr(GPtrArray) suspects = g_ptr_array_new();
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, victims);
+    for (void *job; g_hash_table_iter_next(&iterator, &job, NULL);)
+        g_ptr_array_add(suspects, job);
+    g_ptr_array_sort_with_data(suspects, dearest_first, &now);
+
+    /* Spare each one without which the job still fits, perhaps spread in another way. */
+    GPtrArray *needed = g_ptr_array_new();
+    for (unsigned i = 0; i < suspects->len; i++) {
+        g_hash_table_remove(victims, suspects->pdata[i]);
+        g_autoptr(GArray) remaining = offers_without(&hunt, offers, victims);
+        GArray *alternative = place(&modest, remaining);
+        if (alternative) {
+            g_array_unref(best);
+            best = alternative;
+        } else {
+            g_hash_table_add(victims, suspects->pdata[i]);
+            g_ptr_array_add(needed, suspects->pdata[i]);
+        }
+    }
+    *slots = g_steal_pointer(&best);
+    return needed;
+}

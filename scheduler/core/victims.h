@@ -1,0 +1,14 @@
+/* Choosing whom to displace. Changes nothing. */
+#pragma once
+
+#include "scheduler/core/placement.h"
+
+/* Whether a job of this partition may take the tenant's resources now. */
+bool may_displace(const struct core *core, const struct partition *claimant,
+                  const struct job *tenant);
+
+/* For a demand that does not fit in the offers as they are. Returns the jobs without which it does,
+ * and sets *slots to where it then goes; or returns NULL if there are no such jobs. None of them
+ * could be spared. On one node they are the fewest, and of those the cheapest. */
+GPtrArray *choose_victims(const struct core *core, int64_t now, const struct demand *demand,
+                          const GArray *offers, GArray **slots);

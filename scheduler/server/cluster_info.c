@@ -1,0 +1,101 @@
+/* The description of nodes, partitions and settings that sinfo and scontrol print. */
+#include "common/message.h"
+#include "scheduler/server/clients.h"
+#include "scheduler/server/nodes.h"
+
+static NodeInfo describe_node(const struct server *server, const struct site_node *node)
+{
+    NodeInfo info = NODE_INFO__INIT;
+    info.name = node->name;
+    info.cpus = node->cpus;
+    info.sockets = node->sockets;
+    info.cores_per_socket = node->cores_per_socket;
+    info.threads_per_core = node->threads_per_core;
+    info.memory_mib = node->memory_mib;
+    info.weight = node->weight;
+    info.features = node->features;
+    info.n_features = g_strv_length(node->features);
+    core_describe_node(server->core, node->index, &info);
+    const Hello *hello = nodes_hello(server->nodes, node->index);
+    if (hello) {
+        info.shortcomings = hello->shortcomings;
+        info.n_shortcomings = hello->n_shortcomings;
+    }
+    return info;
+}
+
+static PartitionInfo describe_partition(const struct site *site, const struct partition *partition)
+{
+    PartitionInfo info = PARTITION_INFO__INIT;
+    info.name = partition->name;
+    info.nodes = partition->nodes;
+    info.n_nodes = partition->node_count;
+    info.is_default = partition == site->default_partition;
+    info.up = partition->up;
+    info.owners = partition->owners;
+    info.n_owners = g_strv_length(partition->owners);
+    info.allow_groups = partition->allow_groups;
+    info.n_allow_groups = g_strv_length(partition->allow_groups);
+    info.priority_tier = partition->priority_tier;
+    info.preempt_mode = (char *)preempt_mode_name(partition->preempt_mode);
+    info.max_time_s = partition->max_time_s;
+    info.default_time_s = partition->default_time_s;
+    info.max_nodes = partition->max_nodes;
+    info.default_memory_per_cpu_mib = partition->default_memory_per_cpu_mib;
+    info.max_memory_per_cpu_mib = partition->max_memory_per_cpu_mib;
+    info.default_memory_per_node_mib = partition->default_memory_per_node_mib;
+    info.max_memory_per_node_mib = partition->max_memory_per_node_mib;
+    return info;
+}
+
+/* Takes the value. */
+static void add_setting(GPtrArray *settings, const char *name, char *value)
+{
+    Setting setting = SETTING__INIT;
+    setting.name = (char *)name;
+    setting.value = value;
+    g_ptr_array_add(settings, message_copy(&setting));
+    free(value);
+}
+
+static GPtrArray *describe_settings(const struct site *site)
+{
+    GPtrArray *settings = g_ptr_array_new_with_free_func(message_free);
+    add_setting(settings, "ClusterName", xstrdup(site->cluster_name));
+    add_setting(settings, "KillWait", xasprintf("%u sec", site->kill_wait_s));
+    add_setting(settings, "MailProg", xstrdup(site->mail_program));
+    add_setting(settings, "MaxArraySize", xasprintf("%u", site->max_array_size));
+    add_setting(settings, "MaxJobCount", xasprintf("%u", site->max_job_count));
+    add_setting(settings, "MinJobAge", xasprintf("%u sec", site->min_job_age_s));
+    add_setting(settings, "PreemptType",
+                xstrdup(site->preempt_by_tier ? "preempt/partition_prio" : "preempt/none"));
+    return settings;
+}
+
+void serve_describe_cluster(struct client *client)
+{
+    const struct site *site = client->server->site;
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(free);
+    for (unsigned i = 0; i < site->node_count; i++) {
+        NodeInfo info = describe_node(client->server, &site->nodes[i]);
+        g_ptr_array_add(nodes, g_memdup2(&info, sizeof info));
+    }
+    g_autoptr(GPtrArray) partitions = g_ptr_array_new_with_free_func(free);
+    for (unsigned i = 0; i < site->partition_count; i++) {
+        PartitionInfo info = describe_partition(site, &site->partitions[i]);
+        g_ptr_array_add(partitions, g_memdup2(&info, sizeof info));
+    }
+    g_autoptr(GPtrArray) settings = describe_settings(site);
+
+    ClusterInfo cluster = CLUSTER_INFO__INIT;
+    cluster.name = site->cluster_name;
+    cluster.nodes = (NodeInfo **)nodes->pdata;
+    cluster.n_nodes = nodes->len;
+    cluster.partitions = (PartitionInfo **)partitions->pdata;
+    cluster.n_partitions = partitions->len;
+    cluster.settings = (Setting **)settings->pdata;
+    cluster.n_settings = settings->len;
+    Reply reply = REPLY__INIT;
+    reply.cluster = &cluster;
+    client_reply(client, &reply);
+}

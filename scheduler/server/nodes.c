@@ -1,0 +1,217 @@
+#include "scheduler/server/nodes.h"
+
+#include <event2/listener.h>
+
+#include "common/clock.h"
+#include "common/daemon/link.h"
+#include "common/daemon/tcp.h"
+#include "common/log.h"
+#include "scheduler/server/outbox.h"
+
+enum {
+    HELLO_PATIENCE_S = 10
+};
+
+/* One connection. It is counted, since messages for it may wait in the outbox. */
+struct peer {
+    struct nodes *nodes;
+    struct link *link; /* NULL once closed. */
+    Hello *hello;      /* NULL until it has been welcomed. */
+    unsigned node;
+};
+
+struct nodes {
+    struct server *server;
+    SSL_CTX *tls;
+    struct peer **peers; /* By node; NULL while it is down. */
+};
+
+static void peer_clear(void *peer)
+{
+    message_free(((struct peer *)peer)->hello);
+}
+
+static void peer_close(struct peer *peer)
+{
+    link_free(take_pointer(&peer->link));
+    g_rc_box_release_full(peer, peer_clear);
+}
+
+struct held_message {
+    struct peer *peer;
+    ToNode *message;
+};
+
+static void send_held(void *argument)
+{
+    autofree struct held_message *held = argument;
+    automessage ToNode *message = held->message;
+    bool sendable = held->peer->link != NULL;
+    if (sendable && message->kind_case == TO_NODE__KIND_LAUNCH) {
+        /* Only now is the payload sure to be in the store. */
+        Launch *launch = message->launch;
+        JobContext *context = store_read_payload(held->peer->nodes->server->store,
+                                                 launch->job->submission->id, &launch->script);
+        message_free(launch->context);
+        launch->context = context;
+        sendable = context != NULL;
+    }
+    if (sendable)
+        link_send(held->peer->link, message);
+    g_rc_box_release_full(held->peer, peer_clear);
+}
+
+static void send_after_commit(struct nodes *nodes, unsigned node, const ToNode *message)
+{
+    if (!nodes->peers[node])
+        return;
+    struct held_message *held = xcalloc(1, sizeof *held);
+    *held = (struct held_message){ g_rc_box_acquire(nodes->peers[node]), message_copy(message) };
+    outbox_after_commit(nodes->server->outbox, send_held, held);
+}
+
+const Hello *nodes_hello(const struct nodes *nodes, unsigned node)
+{
+    return nodes->peers[node] ? nodes->peers[node]->hello : NULL;
+}
+
+void nodes_launch(struct nodes *nodes, unsigned node, const JobInfo *job)
+{
+    const struct site *site = nodes->server->site;
+    JobContext placeholder = JOB_CONTEXT__INIT;
+    Launch launch = LAUNCH__INIT;
+    launch.job = (JobInfo *)job;
+    launch.context = &placeholder;
+    launch.cluster = site->cluster_name;
+    launch.kill_wait_s = site->kill_wait_s;
+    const struct site_node *source =
+        job->status->image ? site_find_node(site, job->status->image->node) : NULL;
+    if (source && source->index != node && nodes_hello(nodes, source->index))
+        launch.image_address = nodes_hello(nodes, source->index)->image_address;
+
+    ToNode message = TO_NODE__INIT;
+    message.kind_case = TO_NODE__KIND_LAUNCH;
+    message.launch = &launch;
+    send_after_commit(nodes, node, &message);
+}
+
+void nodes_instruct(struct nodes *nodes, const struct action *action)
+{
+    AttemptId id = ATTEMPT_ID__INIT;
+    id.job = action->job;
+    id.attempt = action->attempt;
+    Order order = ORDER__INIT;
+    ToNode message = TO_NODE__INIT;
+    if (action->kind == ACTION_FORGET) {
+        message.kind_case = TO_NODE__KIND_FORGET;
+        message.forget = &id;
+    } else {
+        order.id = &id;
+        order.kind = action->order;
+        MESSAGE_SET(&order, signal, action->signal);
+        MESSAGE_SET(&order, target, action->target);
+        MESSAGE_SET(&order, cause, action->cause);
+        message.kind_case = TO_NODE__KIND_ORDER;
+        message.order = &order;
+    }
+    send_after_commit(nodes, action->node, &message);
+}
+
+static void refuse(struct peer *peer, const char *node, const char *why)
+{
+    log_line("turned away an executor for node %s: %s", node, why);
+    ToNode message = TO_NODE__INIT;
+    message.kind_case = TO_NODE__KIND_REFUSAL;
+    message.refusal = (char *)why;
+    link_send(peer->link, &message);
+    link_expect_within(peer->link, HELLO_PATIENCE_S);
+}
+
+static void on_hello(struct peer *peer, Hello *hello)
+{
+    struct nodes *nodes = peer->nodes;
+    struct server *server = nodes->server;
+    const struct site_node *config = site_find_node(server->site, hello->node);
+    if (!config) {
+        refuse(peer, hello->node, "the configuration has no node of that name");
+        return;
+    }
+    /* A second executor under one name would have the first one's jobs started again. The node's
+     * own return after a reboot waits only until the dead link is noticed. */
+    struct peer *earlier = nodes->peers[config->index];
+    if (earlier && g_strcmp0(earlier->hello->epoch, hello->epoch) != 0) {
+        refuse(peer, hello->node, "another executor is connected under that name");
+        return;
+    }
+    if (earlier)
+        peer_close(earlier);
+    peer->node = config->index;
+    peer->hello = message_copy(hello);
+    nodes->peers[peer->node] = peer;
+    log_line("node %s is up", config->name);
+
+    Welcome welcome = WELCOME__INIT;
+    welcome.cpus = config->cpus;
+    welcome.memory_mib = config->memory_mib;
+    ToNode message = TO_NODE__INIT;
+    message.kind_case = TO_NODE__KIND_WELCOME;
+    message.welcome = &welcome;
+    link_send(peer->link, &message);
+    core_node_up(server->core, wall_clock_ms(), peer->node, hello);
+}
+
+static void on_closed(void *owner, const char *why)
+{
+    struct peer *peer = owner;
+    struct server *server = peer->nodes->server;
+    if (peer->hello) {
+        log_line("node %s is down: %s", peer->hello->node, why);
+        peer->nodes->peers[peer->node] = NULL;
+        core_node_down(server->core, wall_clock_ms(), peer->node);
+        server_act(server);
+    } else {
+        log_line("a connection ended before it named a node: %s", why);
+    }
+    peer_close(peer);
+}
+
+static void on_message(void *owner, void *received)
+{
+    struct peer *peer = owner;
+    struct server *server = peer->nodes->server;
+    automessage FromNode *message = received;
+    if ((message->kind_case == FROM_NODE__KIND_HELLO) == (peer->hello != NULL)) {
+        on_closed(peer, "it spoke out of turn");
+        return;
+    }
+    if (message->kind_case == FROM_NODE__KIND_HELLO)
+        on_hello(peer, message->hello);
+    else if (message->kind_case == FROM_NODE__KIND_STARTED)
+        core_attempt_started(server->core, peer->node, message->started);
+    else if (message->kind_case == FROM_NODE__KIND_ENDED)
+        core_attempt_ended(server->core, wall_clock_ms(), peer->node, message->ended);
+    server_act(server);
+}
+
+static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struct sockaddr *address,
+                      int length, void *argument)
+{
+    static const struct link_handlers handlers = { .incoming = &from_node__descriptor,
+                                                   .received = on_message,
+                                                   .closed = on_closed };
+    struct nodes *nodes = argument;
+    tcp_tune(fd);
+    struct peer *peer = g_rc_box_new0(struct peer);
+    peer->nodes = nodes;
+    peer->link = link_new_tls(nodes->server->loop, fd, nodes->tls, true, &handlers, peer);
+    link_expect_within(peer->link, HELLO_PATIENCE_S);
+}
+
+struct nodes *nodes_new(struct server *server, int listening_fd, SSL_CTX *tls)
+{
+    struct nodes *nodes = xcalloc(1, sizeof *nodes);
+    *nodes =
+        (struct nodes){ server, tls, xcalloc(server->site->node_count, sizeof(struct peer *)) };
+    evconnlistener_new(server->loop, on_accept, nodes, LEV_OPT_CLOSE_ON_EXEC, 0, listening_fd);
+    return nodes;
+}

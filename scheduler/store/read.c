@@ -1,0 +1,130 @@
+#include "common/log.h"
+#include "common/message.h"
+#include "scheduler/store/database.h"
+
+/* The rows of jobs that the id in ?1 names. */
+#define JOBS_NAMED "FROM jobs WHERE id = ?1 OR (submission = ?1 AND submission != id)"
+
+static sqlite3_stmt *query_with(struct store *store, const char *sql, int64_t value)
+{
+    sqlite3_stmt *query = database_prepare(&store->reader, sql);
+    sqlite3_bind_int64(query, 1, value);
+    return query;
+}
+
+static bool next_row(struct store *store, sqlite3_stmt *query)
+{
+    int result = sqlite3_step(query);
+    if (result != SQLITE_ROW && result != SQLITE_DONE) {
+        struct error err;
+        database_error(&store->reader, &err);
+        log_fatal(&err);
+    }
+    return result == SQLITE_ROW;
+}
+
+static uint32_t column_id(sqlite3_stmt *query, int column)
+{
+    return (uint32_t)sqlite3_column_int64(query, column);
+}
+
+static ProtobufCBinaryData column_bytes(sqlite3_stmt *query, int column)
+{
+    uint8_t *data = (uint8_t *)sqlite3_column_blob(query, column);
+    return (ProtobufCBinaryData){ (size_t)sqlite3_column_bytes(query, column), data };
+}
+
+static void *column_message(sqlite3_stmt *query, int column, const ProtobufCMessageDescriptor *type)
+{
+    ProtobufCBinaryData bytes = column_bytes(query, column);
+    void *message = message_unpack(type, bytes.data, bytes.len);
+    if (!message) {
+        struct error err;
+        error_set(&err, EBADMSG, "the database holds a damaged %s; restore it from a backup",
+                  type->name);
+        log_fatal(&err);
+    }
+    return message;
+}
+
+uint32_t store_last_id(struct store *store)
+{
+    autoreset sqlite3_stmt *query = database_prepare(&store->reader, "SELECT max(id) FROM jobs");
+    return next_row(store, query) ? column_id(query, 0) : 0;
+}
+
+void store_each_job_since(struct store *store, int64_t since,
+                          void (*visit)(void *context, uint32_t submission, JobStatus *status),
+                          void *context)
+{
+    autoreset sqlite3_stmt *query = query_with(
+        store, "SELECT submission, status FROM jobs WHERE end_time > ? ORDER BY end_time", since);
+    while (next_row(store, query))
+        visit(context, column_id(query, 0), column_message(query, 1, &job_status__descriptor));
+}
+
+uint32_t store_first_job_since(struct store *store, int64_t since)
+{
+    autoreset sqlite3_stmt *query = query_with(
+        store, "SELECT min(id) FROM jobs INDEXED BY jobs_by_end WHERE end_time > ?", since);
+    return next_row(store, query) ? column_id(query, 0) : 0;
+}
+
+void store_each_token_since(struct store *store, int64_t since,
+                            void (*visit)(void *context, uint32_t submission, uint32_t uid,
+                                          ProtobufCBinaryData token),
+                            void *context)
+{
+    autoreset sqlite3_stmt *query = database_prepare(
+        &store->reader, "SELECT id, uid, token, time FROM submissions ORDER BY id DESC");
+    while (next_row(store, query) && sqlite3_column_int64(query, 3) > since)
+        visit(context, column_id(query, 0), column_id(query, 1), column_bytes(query, 2));
+}
+
+Submission *store_read_submission(struct store *store, uint32_t id)
+{
+    autoreset sqlite3_stmt *query =
+        query_with(store, "SELECT record FROM submissions WHERE id = ?", id);
+    return next_row(store, query) ? column_message(query, 0, &submission__descriptor) : NULL;
+}
+
+JobStatus *store_read_job(struct store *store, uint32_t id, uint32_t *submission)
+{
+    autoreset sqlite3_stmt *query =
+        query_with(store, "SELECT submission, status FROM jobs WHERE id = ?", id);
+    if (!next_row(store, query))
+        return NULL;
+    *submission = column_id(query, 0);
+    return column_message(query, 1, &job_status__descriptor);
+}
+
+JobContext *store_read_payload(struct store *store, uint32_t submission,
+                               ProtobufCBinaryData *script)
+{
+    autoreset sqlite3_stmt *query =
+        query_with(store,
+                   "SELECT s.data, c.data FROM submissions JOIN blobs s ON s.id = script "
+                   "JOIN blobs c ON c.id = context WHERE submissions.id = ?",
+                   submission);
+    if (!next_row(store, query))
+        return NULL;
+    ProtobufCBinaryData bytes = column_bytes(query, 0);
+    *script = (ProtobufCBinaryData){ bytes.len, g_memdup2(bytes.data, bytes.len) };
+    return column_message(query, 1, &job_context__descriptor);
+}
+
+void store_jobs_named(struct store *store, uint32_t id, GArray *ids)
+{
+    autoreset sqlite3_stmt *query = query_with(store, "SELECT id " JOBS_NAMED, id);
+    while (next_row(store, query)) {
+        uint32_t job = column_id(query, 0);
+        g_array_append_val(ids, job);
+    }
+}
+
+int store_exit_code(struct store *store, uint32_t id)
+{
+    autoreset sqlite3_stmt *query =
+        query_with(store, "SELECT ifnull(max(exit_code), -1) " JOBS_NAMED, id);
+    return next_row(store, query) ? sqlite3_column_int(query, 0) : -1;
+}

@@ -1,0 +1,64 @@
+/* The queue and the accounts, in one SQLite file. Reading and committing use a connection each, so
+ * one thread may read while another commits. Reads see only what has been committed. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "common/error.h"
+#include "common/wire/job.pb-c.h"
+
+struct store;
+
+/* Creates the file if there is none. Refuses one from a later version. */
+int store_open(const char *path, struct store **out, struct error *err);
+void store_close(struct store *store);
+
+/* Changes that become durable together. Adding to a batch copies, and touches no file. */
+struct batch;
+
+struct batch *batch_new(void);
+void batch_free(struct batch *batch);
+bool batch_is_empty(const struct batch *batch);
+
+/* Identical scripts, and identical contexts, are stored once. */
+void batch_add_submission(struct batch *batch, const Submission *record, ProtobufCBinaryData token,
+                          ProtobufCBinaryData script, const JobContext *context);
+void batch_put_job(struct batch *batch, uint32_t submission, const JobStatus *status);
+
+/* No job of the submission will run again, so its script and context may go. */
+void batch_release_payload(struct batch *batch, uint32_t submission);
+
+/* Returns once the batch is synced. A failure leaves the file as it was. */
+int store_commit(struct store *store, const struct batch *batch, struct error *err);
+
+/* Reading. A database that cannot be read ends the process, since nothing may be decided without
+ * it. The caller frees the messages and the bytes that these return. */
+
+uint32_t store_last_id(struct store *store);
+
+/* Calls back, in the order of their ends, with the jobs that ended after a time or not at all. */
+void store_each_job_since(struct store *store, int64_t since,
+                          void (*visit)(void *context, uint32_t submission, JobStatus *status),
+                          void *context);
+
+/* The lowest id of those jobs, or 0. */
+uint32_t store_first_job_since(struct store *store, int64_t since);
+
+/* Calls back with the submissions made after a time, the latest first. The token is borrowed. */
+void store_each_token_since(struct store *store, int64_t since,
+                            void (*visit)(void *context, uint32_t submission, uint32_t uid,
+                                          ProtobufCBinaryData token),
+                            void *context);
+
+/* These return NULL if there is no such record. */
+Submission *store_read_submission(struct store *store, uint32_t id);
+JobStatus *store_read_job(struct store *store, uint32_t id, uint32_t *submission);
+JobContext *store_read_payload(struct store *store, uint32_t submission,
+                               ProtobufCBinaryData *script);
+
+/* Appends the uint32_t ids of the job with this id and, if it names an array, of all its tasks. */
+void store_jobs_named(struct store *store, uint32_t id, GArray *ids);
+
+/* The highest exit code among the jobs so named that have ended, or -1 if there is none. */
+int store_exit_code(struct store *store, uint32_t id);
