@@ -42,17 +42,12 @@ static bool always_passes(const char *variable)
 static void split_export_list(const char *list, struct words *items)
 {
     while (*(list += strspn(list, ", "))) {
-        size_t name_length = strcspn(list, "=,");
-        const char *value = list[name_length] == '=' ? list + name_length + 1 : "";
-        const char *close = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
-        if (close && (close[1] == ',' || !close[1])) {
-            words_take(items, xasprintf("%.*s=%.*s", (int)name_length, list,
-                                        (int)(close - value - 1), value + 1));
-            list = close + 1;
-        } else {
-            words_take(items, xstrndup(list, strcspn(list, ",")));
-            list += strcspn(list, ",");
-        }
+        const char *end = list;
+        for (; *end && *end != ','; end++)
+            if (*end == '"' || *end == '\'')
+                end = strchr(end + 1, *end) ?: end;
+        words_take(items, xstrndup(list, (size_t)(end - list)));
+        list = end;
     }
 }
 

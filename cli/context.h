@@ -8,7 +8,7 @@
 /* Takes this process's environment, umask and soft limits. Free *out with message_free().
  *
  * export_list is the value of --export, and NULL means ALL. Its items are ALL, NONE, NIL, NAME and
- * NAME=VALUE; a VALUE in quotes may hold commas. */
+ * NAME=VALUE; quotes in a VALUE protect commas and, as in Slurm, stay in it. */
 int context_build(const char *export_list, const struct words *arguments, JobContext **out,
                   struct error *err);
 

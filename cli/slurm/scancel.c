@@ -107,8 +107,11 @@ static ControlJobs chosen_control(void)
 }
 
 /* Tasks go by index, since the id of one of them is also that of the whole array. */
-static int find_jobs(struct job_filter *filter, struct job_ids *found, struct error *err)
+static int find_jobs(struct job_filter *filter, bool cancelling, struct job_ids *found,
+                     struct error *err)
 {
+    if (!cancelling && !filter->states && filter->ids.count == 0)
+        option_states("RUNNING", &filter->states, err);
     if (filter->users.count == 0 && filter->ids.count == 0 && geteuid() != 0)
         option_me(NULL, &filter->users, err);
     cleanup_with(job_list_clear) struct job_list jobs = { 0 };
@@ -129,7 +132,7 @@ static bool report(const ControlFailure *failure, const struct job_id *id, bool 
 {
     bool gone = failure->cause == CONTROL_FAILURE__CAUSE__UNKNOWN_JOB ||
                 failure->cause == CONTROL_FAILURE__CAUSE__ALREADY_ENDED;
-    if (filtered ? failure->cause != CONTROL_FAILURE__CAUSE__NOT_PERMITTED : gone && scancel.quiet)
+    if (gone && (filtered || scancel.quiet))
         return false;
     autofree char *name = job_id_format(id);
     if (gone && cancelling) {
@@ -151,21 +154,22 @@ static int run(int argc, char **argv, struct error *err)
         return error_set(err, EINVAL,
                          "No job identification provided; give job ids, or a filter such as --me");
 
+    ControlJobs control = chosen_control();
+    bool cancelling = control.action == CONTROL_JOBS__ACTION__CANCEL;
     autoids struct job_ids found = { 0 };
-    if (filtered && find_jobs(filter, &found, err) < 0)
+    if (filtered && find_jobs(filter, cancelling, &found, err) < 0)
         return -err->code;
     const struct job_ids *ids = filtered ? &found : &filter->ids;
     if (ids->count == 0)
         return 0;
 
-    ControlJobs control = chosen_control();
     automessage Reply *reply = NULL;
     if (job_control(control, ids, &reply, err) < 0)
         return -err->code;
     bool failed = false;
     for (size_t i = 0; i < reply->n_failures; i++)
-        failed |= report(reply->failures[i], &ids->items[reply->failures[i]->selector],
-                         control.action == CONTROL_JOBS__ACTION__CANCEL, filtered);
+        failed |= report(reply->failures[i], &ids->items[reply->failures[i]->selector], cancelling,
+                         filtered);
     return failed ? EXIT_FAILURE : 0;
 }
 

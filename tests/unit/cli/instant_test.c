@@ -1,0 +1,56 @@
+#include "cli/instant.h"
+
+#include <time.h>
+
+#include "fixtures.h"
+
+enum {
+    NOW_S = 1798909052
+}; /* 2027-01-02T18:57:32 in the zone below. */
+
+static void instants_are_read_in_local_time(void **state)
+{
+    static const char *const cases[][2] = {
+        { "2026-07-01", "2026-07-01T00:00:00" },
+        { "2026-12-31T03:04", "2026-12-31T03:04:00" },
+        { "2026-12-31T03:04:05", "2026-12-31T03:04:05" },
+        { "03/04/26-05:06", "2026-03-04T05:06:00" },
+        { "0304", "2027-03-04T00:00:00" },
+        { "030426", "2026-03-04T00:00:00" },
+        { "13:30", "2027-01-02T13:30:00" },
+        { "1:30 PM", "2027-01-02T13:30:00" },
+        { "today", "2027-01-02T00:00:00" },
+        { "yesterday", "2027-01-01T00:00:00" },
+        { "now", "2027-01-02T18:57:32" },
+        { "now+8", "2027-01-02T18:57:40" },
+        { "now-2days", "2026-12-31T18:57:32" },
+        { "NOW-1hour", "2027-01-02T17:57:32" },
+    };
+    setenv("TZ", "EET-2EEST,M3.5.0/3,M10.5.0/4", 1);
+    tzset();
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        struct error err;
+        int64_t seconds = 0;
+        assert_int_equal(parse_instant(cases[i][0], NOW_S, &seconds, &err), 0);
+        assert_string_equal(format_instant(seconds * 1000).text, cases[i][1]);
+    }
+}
+
+static void what_is_no_instant_is_refused(void **state)
+{
+    const char *bad[] = { "", "12", "2027-02-30", "2027-01-02T", "25:00", "now-", "now-1year" };
+    for (size_t i = 0; i < ARRAY_LENGTH(bad); i++) {
+        struct error err;
+        int64_t seconds = 0;
+        assert_refused(parse_instant(bad[i], NOW_S, &seconds, &err), err, "is not a time");
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(instants_are_read_in_local_time),
+        cmocka_unit_test(what_is_no_instant_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
