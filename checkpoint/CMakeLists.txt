@@ -1,0 +1,12 @@
+sublet_library(checkpoint checkpoint.c criu.c examine.c image.c private_folders.c user_rights.c)
+sublet_schema(checkpoint manifest.proto)
+target_include_directories(checkpoint SYSTEM PRIVATE ${CRIU_INCLUDE_DIR})
+target_link_libraries(checkpoint PUBLIC ${CRIU_ARCHIVE} common PRIVATE ${CAP_ARCHIVE} ${XXHASH_ARCHIVE})
+
+add_library(criu-preload MODULE preload.c)
+set_target_properties(criu-preload PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${HELPER_DIR})
+install(TARGETS criu-preload DESTINATION ${HELPER_DIR})
+
+configure_file(${CRIU_PROGRAM} ${PROJECT_BINARY_DIR}/${HELPER_DIR}/criu COPYONLY)
+install(PROGRAMS ${CRIU_PROGRAM} DESTINATION ${HELPER_DIR})

@@ -1,0 +1,41 @@
+/* Dumping a tree of processes to an image, and resuming it from one.
+ *
+ * Both must be called in a process of their own inside the job's PID and mount namespaces, and
+ * outside its IPC namespace. They take on the rights of the job's user for good, so that every path
+ * that the user chose is opened as the user would open it. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "checkpoint/manifest.pb-c.h"
+#include "common/error.h"
+#include "common/wire/job.pb-c.h"
+
+/* Folders come as descriptors, so they may lie where the user cannot reach them by path. */
+struct checkpoint_setup {
+    const Identity *user;
+    int tools_fd; /* Holds criu and its preload library. */
+    int cache_fd; /* Holds what CRIU has learned of this kernel, if anything. */
+    int image_fd; /* The user may write it for a dump. What it holds already joins the image. */
+    int work_fd;  /* The user may write it. Gets CRIU's logs. */
+    /* Ends with NULL. Folders that the job alone sees, and whose contents travel with it. */
+    const char *const *private_folders;
+    /* A folder that is rebuilt at the same path for each attempt, so is not examined. May be NULL.
+     */
+    const char *rebuilt_folder;
+    const char *cgroup; /* The job's frozen v2 cgroup, for a dump. */
+};
+
+/* The name, in the cache folder, of what CRIU has learned. It saves that only on a tmpfs. */
+#define CRIU_CACHE_FILE "criu.kdat"
+
+/* `facts` gives the fields of the manifest that only the caller knows. On success the image is
+ * durable and the processes are dead. A job whose restore might be wrong is refused, and after a
+ * refusal or a failure the job is frozen as before, unless CRIU itself was killed. */
+int checkpoint_dump(const struct checkpoint_setup *setup, const Manifest *facts, struct error *err);
+
+/* Checks the image and the job's files, rebuilds the processes, and lets them run if may_resume()
+ * agrees. They inherit the caller's cgroups, and become children of the namespace's PID 1. Until
+ * may_resume() is called, the image stays good for another try. */
+int checkpoint_restore(const struct checkpoint_setup *setup, const Manifest *manifest,
+                       bool (*may_resume)(void *context), void *context, struct error *err);

@@ -1,0 +1,16 @@
+/* The files of a cgroup that both executor and keeper use. A cgroup is named by its v2 folder. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "common/error.h"
+
+/* Returns at once. Threads that are running stop within microseconds; none runs again in user
+ * space. */
+int freezer_set(const char *cgroup, bool frozen, struct error *err);
+
+/* Freezes, and waits until every thread has stopped, those inside the kernel too. */
+int freezer_stop_all(const char *cgroup, int patience_ms, struct error *err);
+
+/* The number after a key in a file such as memory.events or cpu.stat, or 0. */
+unsigned long long cgroup_counter(const char *path, const char *key);

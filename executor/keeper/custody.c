@@ -1,0 +1,430 @@
+#include "executor/keeper/custody.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "checkpoint/image.h"
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/log.h"
+#include "common/message.h"
+#include "common/units.h"
+#include "executor/agent/agent.h"
+#include "executor/cgroup_files.h"
+#include "executor/keeper/as_user.h"
+#include "executor/keeper/sandbox.h"
+#include "executor/keeper/worker.h"
+#include "executor/spool_layout.h"
+
+enum {
+    FREEZE_PATIENCE_MS = 10 * 1000,
+    /* A dump or a restore that is slower than this has hung, or been stopped by its user. */
+    CRIU_PATIENCE_MS = 5 * 60 * 1000,
+    CRIU_PATIENCE_MS_PER_MIB = 100,
+    LOWEST_PRIORITY = 19,
+};
+
+static const JobStatus *status_of(const struct custody *custody)
+{
+    return custody->assignment->launch->job->status;
+}
+
+static const JobRequest *request_of(const struct custody *custody)
+{
+    return custody->assignment->launch->job->submission->request;
+}
+
+static void announce(const struct custody *custody, const char *event, const char *cause)
+{
+    tell_user(custody->assignment, "*** JOB %u ON %s %s AT %s%s ***", status_of(custody)->id,
+              custody->assignment->node, event, format_instant(wall_clock_ms()).text, cause);
+}
+
+static bool was_out_of_memory(const struct custody *custody)
+{
+    const CgroupPaths *cgroup = custody->assignment->job_cgroup;
+    return custody->was_out_of_memory ||
+           (cgroup && cgroup->oom_file && cgroup_counter(cgroup->oom_file, "oom_kill"));
+}
+
+/* From PID 1, this reaches every other process of the job. */
+static void signal_all(int signal)
+{
+    kill(-1, signal);
+}
+
+static _Noreturn void finish(struct custody *custody, AttemptEnd__Outcome outcome)
+{
+    signal_all(SIGKILL);
+    const JobStatus *status = status_of(custody);
+    if (outcome == ATTEMPT_END__OUTCOME__EXITED && was_out_of_memory(custody)) {
+        outcome = ATTEMPT_END__OUTCOME__OUT_OF_MEMORY;
+        custody->note = xasprintf("it outgrew its %s of memory",
+                                  format_size(status->shares[0]->memory_mib).text);
+        tell_user(custody->assignment,
+                  "error: job %u ran out of memory: %s, and the kernel killed a process "
+                  "(oom_kill). Ask for more with --mem.",
+                  status->id, custody->note);
+    }
+    AttemptId id = ATTEMPT_ID__INIT;
+    id.job = status->id;
+    id.attempt = status->attempt;
+    AttemptEnd end = ATTEMPT_END__INIT;
+    end.id = &id;
+    end.outcome = outcome;
+    end.note = custody->note;
+    if (custody->running_since) {
+        MESSAGE_SET(&end, run_ms,
+                    (custody->ran_until ?: steady_clock_ms()) - custody->running_since);
+        MESSAGE_SET(&end, wait_status, custody->agent_has_ended ? custody->wait_status : SIGKILL);
+    } else if (outcome == ATTEMPT_END__OUTCOME__LAUNCH_FAILED) {
+        MESSAGE_SET(&end, wait_status, W_EXITCODE(1, 0));
+    }
+    struct error err;
+    if (message_save(custody->folder_fd, ATTEMPT_END_FILE, &end, &err) < 0)
+        log_fatal(&err);
+    _exit(0);
+}
+
+static _Noreturn void fail_launch(struct custody *custody, const struct error *err)
+{
+    custody->note = xstrdup(err->message);
+    tell_user(custody->assignment, "error: job %u could not start: %s", status_of(custody)->id,
+              err->message);
+    finish(custody, ATTEMPT_END__OUTCOME__LAUNCH_FAILED);
+}
+
+/* Tells the user why a displaced job loses its progress. */
+static void explain_loss(struct custody *custody, const char *what, const struct error *err)
+{
+    custody->note = xasprintf("it could not be %s: %s", what, err->message);
+    log_line("job %u: %s", status_of(custody)->id, custody->note);
+    tell_user(
+        custody->assignment, "job %u was displaced and %s, because %s", status_of(custody)->id,
+        request_of(custody)->requeue ? "starts again from the top" : "ends here (--no-requeue)",
+        custody->note);
+}
+
+static _Noreturn void fail_restore(struct custody *custody, const struct error *err)
+{
+    signal_all(SIGKILL);
+    explain_loss(custody, "resumed from its checkpoint", err);
+    finish(custody, ATTEMPT_END__OUTCOME__RESTORE_FAILED);
+}
+
+static void enter_phase(struct custody *custody, enum phase phase, int report_fd,
+                        int64_t patience_ms)
+{
+    cleanup_fd(&custody->report_fd);
+    custody->phase = phase;
+    custody->report_fd = report_fd;
+    custody->phase_deadline = patience_ms < 0 ? 0 : steady_clock_ms() + patience_ms;
+}
+
+static int64_t criu_patience_ms(const struct custody *custody)
+{
+    return CRIU_PATIENCE_MS +
+           (int64_t)status_of(custody)->shares[0]->memory_mib * CRIU_PATIENCE_MS_PER_MIB;
+}
+
+static int begin_anew(struct custody *custody, struct error *err)
+{
+    const Assignment *assignment = custody->assignment;
+    autoclose int spool_fd = folder_open(AT_FDCWD, assignment->spool, err);
+    int start_fd = -1;
+    if (spool_fd < 0 || sandbox_furnish(assignment, custody->folder_fd, spool_fd, err) < 0 ||
+        sandbox_offset_pids(status_of(custody)->id, err) < 0 ||
+        (custody->agent = start_agent(assignment, &start_fd, err)) < 0)
+        return -err->code;
+    enter_phase(custody, STARTING, start_fd, -1);
+    return 0;
+}
+
+static int begin_restore(struct custody *custody, struct error *err)
+{
+    const Assignment *assignment = custody->assignment;
+    autoclose int image_fd = folder_open(AT_FDCWD, assignment->image, err);
+    automessage Manifest *manifest = image_fd < 0 ? NULL : image_read_manifest(image_fd, err);
+    if (!manifest || sandbox_furnish(assignment, custody->folder_fd, image_fd, err) < 0)
+        return -err->code;
+    int report_fd = worker_start_restore(assignment, custody->folder_fd, image_fd, manifest, err);
+    if (report_fd < 0)
+        return report_fd;
+    custody->agent = manifest->root_pid;
+    custody->was_warned = manifest->was_warned;
+    custody->was_out_of_memory = manifest->was_out_of_memory;
+    enter_phase(custody, RESTORING, report_fd, criu_patience_ms(custody));
+    return 0;
+}
+
+void custody_begin(struct custody *custody, const Assignment *assignment)
+{
+    struct error err;
+    *custody = (struct custody){ .assignment = assignment, .report_fd = -1 };
+    custody->folder_fd = folder_open(AT_FDCWD, assignment->folder, &err);
+    if (custody->folder_fd < 0)
+        log_fatal(&err);
+    if (assignment->image && begin_restore(custody, &err) < 0)
+        fail_restore(custody, &err);
+    if (!assignment->image && begin_anew(custody, &err) < 0)
+        fail_launch(custody, &err);
+}
+
+static void set_frozen(const struct custody *custody, bool frozen)
+{
+    struct error err;
+    const CgroupPaths *cgroup = custody->assignment->job_cgroup;
+    if (cgroup && freezer_set(cgroup->tree, frozen, &err) < 0)
+        log_line("job %u: %s", status_of(custody)->id, err.message);
+}
+
+/* SIGTERM now, and SIGKILL after KillWait. */
+static void stop(struct custody *custody, AttemptEnd__Outcome outcome)
+{
+    custody->stop_outcome = outcome;
+    enter_phase(custody, STOPPING, -1, (int64_t)custody->assignment->launch->kill_wait_s * 1000);
+    /* Frozen, so that a shell cannot see its command die and run on before its own signal comes. */
+    set_frozen(custody, true);
+    signal_all(SIGTERM);
+    signal_all(SIGCONT);
+    set_frozen(custody, false);
+}
+
+/* Its CPUs are the owner's already, so it gets only what the owner leaves idle. */
+static void give_way(const struct custody *custody)
+{
+    setpriority(PRIO_USER, custody->assignment->launch->context->identity->uid, LOWEST_PRIORITY);
+    autofree char *session = xasprintf("/proc/%d/autogroup", custody->agent);
+    struct error ignored; /* The kernel may not group processes by session at all. */
+    file_set(AT_FDCWD, session, "19", &ignored);
+}
+
+static void announce_order(const struct custody *custody, const Order *order)
+{
+    if (order->cause == STOP_CAUSE__CANCEL)
+        announce(custody, "CANCELLED", "");
+    else if (order->cause == STOP_CAUSE__RESTART)
+        announce(custody, "CANCELLED", " DUE TO JOB REQUEUE");
+    else
+        announce(custody, "CANCELLED",
+                 order->kind == ORDER__KIND__STOP ? "" : " DUE TO PREEMPTION");
+}
+
+static void fail_dump(struct custody *custody, const struct error *err)
+{
+    set_frozen(custody, true);
+    custody_reap(custody);
+    if (custody->agent_has_ended && WIFEXITED(custody->wait_status))
+        finish(custody, ATTEMPT_END__OUTCOME__EXITED); /* It finished just as it was chosen. */
+    explain_loss(custody, "checkpointed", err);
+    if (custody->agent_has_ended)
+        finish(custody, ATTEMPT_END__OUTCOME__STOPPED);
+    give_way(custody);
+    stop(custody, ATTEMPT_END__OUTCOME__STOPPED);
+}
+
+static int begin_dump(struct custody *custody, struct error *err)
+{
+    const Assignment *assignment = custody->assignment;
+    custody->ran_until = steady_clock_ms();
+    if (!assignment->job_cgroup)
+        return error_set(err, ENOTSUP, "node %s has no cgroups to freeze it with",
+                         assignment->node);
+    if (freezer_stop_all(assignment->job_cgroup->tree, FREEZE_PATIENCE_MS, err) < 0)
+        return -err->code;
+    custody_reap(custody);
+
+    Manifest facts = MANIFEST__INIT;
+    facts.root_pid = custody->agent;
+    facts.last_pid = sandbox_last_pid(err);
+    MESSAGE_SET(&facts, was_warned, custody->was_warned);
+    MESSAGE_SET(&facts, was_out_of_memory, was_out_of_memory(custody));
+    int report_fd =
+        facts.last_pid < 0 ? -1 : worker_start_dump(assignment, custody->folder_fd, &facts, err);
+    if (report_fd < 0)
+        return -err->code;
+    enter_phase(custody, DUMPING, report_fd, criu_patience_ms(custody));
+    return 0;
+}
+
+static void send_signal(const struct custody *custody, int signal, SignalTarget target)
+{
+    /* A job has no steps but its script, and a signal for steps leaves the script alone. */
+    if (target == SIGNAL_TARGET__BATCH_SHELL)
+        sigqueue(custody->agent, AGENT_RELAY_SIGNAL, (union sigval){ .sival_int = signal });
+    else if (target == SIGNAL_TARGET__EVERY_PROCESS)
+        signal_all(signal);
+}
+
+static void obey_while_running(struct custody *custody, const Order *order)
+{
+    struct error err;
+    if (order->kind == ORDER__KIND__CHECKPOINT) {
+        if (begin_dump(custody, &err) < 0)
+            fail_dump(custody, &err);
+        return;
+    }
+    announce_order(custody, order);
+    if (order->kind == ORDER__KIND__EVICT)
+        give_way(custody);
+    stop(custody, ATTEMPT_END__OUTCOME__STOPPED);
+}
+
+static void begin_running(struct custody *custody)
+{
+    custody->running_since = steady_clock_ms();
+    enter_phase(custody, RUNNING, -1, -1);
+    if (custody->agent_has_ended)
+        finish(custody, ATTEMPT_END__OUTCOME__EXITED);
+    if (custody->postponed)
+        obey_while_running(custody, custody->postponed);
+}
+
+static void read_start(struct custody *custody)
+{
+    struct error err = { .code = EIO };
+    ssize_t count = read(custody->report_fd, err.message, sizeof err.message - 1);
+    if (count < 0)
+        return;
+    if (count > 0 && err.message[0] == '\0') {
+        begin_running(custody);
+        return;
+    }
+    if (count == 0 && was_out_of_memory(custody))
+        finish(custody, ATTEMPT_END__OUTCOME__EXITED);
+    if (count == 0)
+        error_set(&err, EIO, "it was killed before its script began");
+    fail_launch(custody, &err);
+}
+
+void custody_read_report(struct custody *custody)
+{
+    if (custody->phase == STARTING) {
+        read_start(custody);
+        return;
+    }
+    struct worker_report report = worker_read(custody->report_fd);
+    if (report.kind == WORKER_ASKS_TO_RESUME) {
+        custody->phase = RESUMING;
+        worker_allow(custody->report_fd);
+    } else if (custody->phase == DUMPING && report.kind == WORKER_DONE) {
+        finish(custody, ATTEMPT_END__OUTCOME__CHECKPOINTED);
+    } else if (custody->phase == DUMPING) {
+        fail_dump(custody, &report.err);
+    } else if (report.kind == WORKER_DONE) {
+        begin_running(custody);
+    } else {
+        fail_restore(custody, &report.err);
+    }
+}
+
+/* Ends an attempt whose script has not begun. If it has, the phase moves on instead. */
+static void call_off_start(struct custody *custody)
+{
+    struct error ignored; /* If it will not freeze, it is stuck before its script. */
+    if (custody->assignment->job_cgroup)
+        freezer_stop_all(custody->assignment->job_cgroup->tree, FREEZE_PATIENCE_MS / 10, &ignored);
+    read_start(custody);
+    if (custody->phase == STARTING)
+        finish(custody, ATTEMPT_END__OUTCOME__NEVER_RAN);
+}
+
+void custody_obey(struct custody *custody, const Order *order)
+{
+    if (order->kind == ORDER__KIND__SIGNAL) {
+        if (custody->phase == RUNNING || custody->phase == STOPPING)
+            send_signal(custody, (int)order->signal, order->target);
+        return;
+    }
+    if (custody->phase == STARTING)
+        call_off_start(custody);
+    switch (custody->phase) {
+    case RESTORING:
+        finish(custody, ATTEMPT_END__OUTCOME__NEVER_RAN);
+    case RESUMING:
+        message_free(custody->postponed);
+        custody->postponed = message_copy(order);
+        break;
+    case RUNNING:
+        obey_while_running(custody, order);
+        break;
+    case DUMPING:
+        if (order->kind == ORDER__KIND__CHECKPOINT)
+            break;
+        signal_all(SIGKILL);
+        announce_order(custody, order);
+        finish(custody, ATTEMPT_END__OUTCOME__STOPPED);
+    default:
+        /* It has had its SIGTERM, and now an owner wants its place; the executor has frozen it. */
+        if (order->kind != ORDER__KIND__STOP)
+            give_way(custody);
+        set_frozen(custody, false);
+    }
+}
+
+void custody_reap(struct custody *custody)
+{
+    int status = 0;
+    for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;)
+        if (child == custody->agent && !custody->agent_has_ended) {
+            custody->agent_has_ended = true;
+            custody->wait_status = status;
+        }
+    /* In the other phases a report is still to come, and tells what the agent's end means. */
+    if (custody->agent_has_ended && custody->phase == RUNNING)
+        finish(custody, ATTEMPT_END__OUTCOME__EXITED);
+    if (custody->agent_has_ended && custody->phase == STOPPING)
+        finish(custody, custody->stop_outcome);
+}
+
+static _Noreturn void give_up_waiting(struct custody *custody)
+{
+    struct error err;
+    error_set(&err, ETIMEDOUT, "CRIU took too long");
+    if (custody->phase == STOPPING)
+        finish(custody, custody->stop_outcome);
+    if (custody->phase != DUMPING)
+        fail_restore(custody, &err);
+    signal_all(SIGKILL);
+    explain_loss(custody, "checkpointed", &err);
+    finish(custody, ATTEMPT_END__OUTCOME__STOPPED);
+}
+
+/* Returns when it must next be called, or 0. The limit counts time spent running, in all attempts.
+ */
+static int64_t enforce_time_limit(struct custody *custody, int64_t now)
+{
+    const JobStatus *status = status_of(custody);
+    int64_t limit = custody->running_since + (int64_t)status->time_limit_s * 1000 - status->run_ms;
+    const WarningSignal *warning = request_of(custody)->warning;
+    if (warning && !custody->was_warned) {
+        /* A script that is warned before its second line has had no chance to set a trap. */
+        int64_t earliest = custody->running_since + 1000 - status->run_ms;
+        int64_t due = limit - (int64_t)warning->lead_s * 1000;
+        due = due > earliest ? due : earliest;
+        if (now < due && due < limit)
+            return due;
+        custody->was_warned = true;
+        send_signal(custody, (int)warning->signal, warning->target);
+    }
+    if (now < limit)
+        return limit;
+    announce(custody, "CANCELLED", " DUE TO TIME LIMIT");
+    stop(custody, ATTEMPT_END__OUTCOME__TIMED_OUT);
+    return custody->phase_deadline;
+}
+
+int custody_keep_time(struct custody *custody)
+{
+    int64_t now = steady_clock_ms();
+    int64_t next = custody->phase_deadline;
+    if (next && now >= next)
+        give_up_waiting(custody);
+    if (custody->phase == RUNNING && status_of(custody)->time_limit_s)
+        next = enforce_time_limit(custody, now);
+    if (!next)
+        return -1;
+    return next - now < INT_MAX ? (int)(next - now) : INT_MAX;
+}

@@ -1,0 +1,49 @@
+/* One attempt, from its start to its end, as its keeper sees it.
+ *
+ *   STARTING ─────────────┐            ┌─► DUMPING ─► (checkpointed)
+ *                         ├─► RUNNING ─┤      │ fails
+ *   RESTORING ► RESUMING ─┘            └─► STOPPING
+ *
+ * Any of these functions may end the attempt. That kills what is left of the job, leaves an
+ * AttemptEnd in the attempt's folder, and exits. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "executor/keeper.pb-c.h"
+
+enum phase {
+    STARTING,
+    RESTORING,
+    RESUMING,
+    RUNNING,
+    DUMPING,
+    STOPPING
+};
+
+struct custody {
+    const Assignment *assignment;
+    int folder_fd;
+    enum phase phase;
+    int report_fd; /* What the phase waits on: the agent's start, or a worker. May be -1. */
+    pid_t agent;
+    bool agent_has_ended;
+    int wait_status;
+    int64_t running_since; /* On the steady clock, as are the next two; 0 if not yet or never. */
+    int64_t ran_until;
+    int64_t phase_deadline;
+    bool was_warned, was_out_of_memory;
+    Order *postponed; /* One that came while RESUMING. */
+    AttemptEnd__Outcome stop_outcome;
+    char *note;
+};
+
+void custody_begin(struct custody *custody, const Assignment *assignment);
+
+void custody_obey(struct custody *custody, const Order *order);
+void custody_read_report(struct custody *custody);
+void custody_reap(struct custody *custody);
+
+/* Does what is due, and returns the milliseconds until more is, or -1. */
+int custody_keep_time(struct custody *custody);

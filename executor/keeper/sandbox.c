@@ -1,0 +1,125 @@
+#include "executor/keeper/sandbox.h"
+
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/pidfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "common/file.h"
+#include "common/memory.h"
+#include "executor/spool_layout.h"
+
+#define LAST_PID_FILE "/proc/sys/kernel/ns_last_pid"
+
+enum {
+    FIRST_JOB_PID = 1000,
+    PID_STRIDE = 1009 /* A prime. */
+};
+
+int sandbox_prepare(struct error *err)
+{
+    if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
+        return error_from_errno(err, "cannot detach the job's mounts");
+    if (mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
+        return error_from_errno(err, "cannot mount the job's /proc");
+    return 0;
+}
+
+int sandbox_mount_shared_memory(const Identity *user, struct error *err)
+{
+    autofree char *options =
+        geteuid() == 0 ? xasprintf("mode=1777,uid=%u,gid=%u", user->uid, user->gid) : NULL;
+    if (mount("tmpfs", "/dev/shm", "tmpfs", MS_NOSUID | MS_NODEV, options) < 0)
+        return error_from_errno(err, "cannot mount the job's /dev/shm");
+    return 0;
+}
+
+int sandbox_furnish(const Assignment *assignment, int folder_fd, int agent_dir_fd,
+                    struct error *err)
+{
+    const Launch *launch = assignment->launch;
+    const Identity *user = launch->context->identity;
+    autoclose int files_fd = folder_make(folder_fd, ATTEMPT_FILES, 0755, err);
+    if (files_fd < 0 ||
+        file_write(files_fd, FILES_SCRIPT, 0555, launch->script.data, launch->script.len, err) < 0)
+        return -err->code;
+    if (linkat(agent_dir_fd, FILES_AGENT, files_fd, FILES_AGENT, 0) < 0)
+        return error_from_errno(err, "cannot give the job its agent");
+    autoclose int scratch_fd = folder_make(files_fd, FILES_SCRATCH, 0700, err);
+    if (scratch_fd < 0)
+        return scratch_fd;
+    if (geteuid() == 0 && fchown(scratch_fd, user->uid, user->gid) < 0)
+        return error_from_errno(err, "cannot give the job its scratch folder");
+
+    autofree char *files = xasprintf("%s/" ATTEMPT_FILES, assignment->folder);
+    if (mount(files, assignment->job_mount, NULL, MS_BIND, NULL) < 0)
+        return error_from_errno(err, "cannot mount the job's files at %s", assignment->job_mount);
+    if (assignment->names_host && sethostname(assignment->node, strlen(assignment->node)) < 0)
+        return error_from_errno(err, "cannot set the job's host name");
+    return sandbox_mount_shared_memory(user, err);
+}
+
+static int read_number(const char *path, struct error *err)
+{
+    autofree char *text = NULL;
+    return file_read(AT_FDCWD, path, 64, &text, NULL, err) < 0 ? -err->code
+                                                               : (int)strtol(text, NULL, 10);
+}
+
+int sandbox_offset_pids(uint32_t job_id, struct error *err)
+{
+    int limit = read_number("/proc/sys/kernel/pid_max", err);
+    if (limit < 0)
+        return limit;
+    uint64_t span = limit > 2 * FIRST_JOB_PID ? (uint64_t)(limit - 2 * FIRST_JOB_PID) : 1;
+    autofree char *last =
+        xasprintf("%d", FIRST_JOB_PID + (int)((uint64_t)job_id * PID_STRIDE % span));
+    return file_set(AT_FDCWD, LAST_PID_FILE, last, err);
+}
+
+int sandbox_last_pid(struct error *err)
+{
+    return read_number(LAST_PID_FILE, err);
+}
+
+/* Moving a whole process, or one named by its number as libcgroup does, takes a lock that can cost
+ * tens of milliseconds. Being born into a v2 cgroup does not, nor does a thread that moves itself.
+ */
+pid_t sandbox_fork(const CgroupPaths *cgroup, uint64_t flags, struct error *err)
+{
+    autoclose int tree_fd = cgroup ? folder_open(AT_FDCWD, cgroup->tree, err) : -1;
+    if (cgroup && tree_fd < 0)
+        return tree_fd;
+    struct clone_args arguments = {
+        .flags = flags | (cgroup ? CLONE_INTO_CGROUP : 0),
+        .cgroup = cgroup ? (uint64_t)tree_fd : 0,
+        .exit_signal = SIGCHLD,
+    };
+    pid_t pid = (pid_t)syscall(SYS_clone3, &arguments, sizeof arguments);
+    if (pid != 0)
+        return pid < 0 ? error_from_errno(err, "cannot start a process") : pid;
+
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    err->code = 0;
+    for (size_t i = 0; cgroup && i < cgroup->n_v1_folders && err->code == 0; i++) {
+        autofree char *tasks = xasprintf("%s/tasks", cgroup->v1_folders[i]);
+        file_set(AT_FDCWD, tasks, "0", err);
+    }
+    return 0;
+}
+
+void sandbox_await_child(pid_t pid, int patience_ms)
+{
+    autoclose int fd = pidfd_open(pid, 0);
+    if (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, patience_ms) == 1)
+        waitpid(pid, NULL, 0);
+    else
+        kill(pid, SIGKILL);
+}

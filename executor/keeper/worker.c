@@ -1,0 +1,141 @@
+#include "executor/keeper/worker.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include "common/cluster_dir.h"
+#include "common/file.h"
+#include "common/memory.h"
+#include "executor/keeper/sandbox.h"
+#include "executor/spool_layout.h"
+
+struct errand {
+    const Assignment *assignment;
+    int folder_fd;
+    int image_fd; /* For a restore. */
+    const Manifest *manifest;
+    int report_fd;
+};
+
+int open_tools(struct error *err)
+{
+    autofree char *prefix = installation_prefix();
+    autofree char *tools = xasprintf("%s/libexec/sublet", prefix);
+    return folder_open(AT_FDCWD, tools, err);
+}
+
+/* The user cannot reach it by any path, since the attempt's folder is closed. */
+static int make_user_folder(const struct errand *errand, const char *name, struct error *err)
+{
+    const Identity *user = errand->assignment->launch->context->identity;
+    autoclose int fd = folder_make(errand->folder_fd, name, 0700, err);
+    if (fd >= 0 && fchown(fd, user->uid, user->gid) < 0)
+        return error_from_errno(err, "cannot hand over the folder %s", name);
+    return take_fd(&fd);
+}
+
+/* The worker ends soon after, so nothing in the result is ever freed. */
+static int make_setup(const struct errand *errand, struct checkpoint_setup *setup,
+                      struct error *err)
+{
+    const Assignment *assignment = errand->assignment;
+    static const char *folders[] = { "/dev/shm", NULL, NULL };
+    folders[1] = xasprintf("%s/" FILES_SCRATCH, assignment->job_mount);
+    autofree char *cache = xasprintf("%s/" SPOOL_CACHE, assignment->spool);
+    *setup = (struct checkpoint_setup){
+        .user = assignment->launch->context->identity,
+        .image_fd = errand->image_fd,
+        .private_folders = folders,
+        .rebuilt_folder = assignment->job_mount,
+        .cgroup = assignment->job_cgroup ? assignment->job_cgroup->tree : NULL,
+    };
+    if ((setup->tools_fd = open_tools(err)) < 0 ||
+        (setup->cache_fd = folder_open(AT_FDCWD, cache, err)) < 0 ||
+        (setup->work_fd = make_user_folder(errand, ATTEMPT_CRIU, err)) < 0)
+        return -err->code;
+    return 0;
+}
+
+static int dump(const struct errand *errand, struct error *err)
+{
+    struct checkpoint_setup setup;
+    if (make_setup(errand, &setup, err) < 0 ||
+        (setup.image_fd = make_user_folder(errand, ATTEMPT_IMAGE, err)) < 0)
+        return -err->code;
+    /* The agent travels with the job, which can then resume after Sublet has been upgraded. */
+    if (linkat(errand->folder_fd, ATTEMPT_FILES "/" FILES_AGENT, setup.image_fd, FILES_AGENT, 0) <
+        0)
+        return error_from_errno(err, "cannot add the agent to the image");
+    autoclose int attempts_fd = folder_open(errand->folder_fd, "..", err);
+    if (attempts_fd < 0 || fsync(errand->folder_fd) < 0 || fsync(attempts_fd) < 0)
+        return error_from_errno(err, "cannot sync the spool");
+    return checkpoint_dump(&setup, errand->manifest, err);
+}
+
+static bool ask_keeper(void *context)
+{
+    int fd = *(const int *)context;
+    struct worker_report report = { .kind = WORKER_ASKS_TO_RESUME };
+    char answer = 0;
+    return send(fd, &report, sizeof report, MSG_NOSIGNAL) > 0 && recv(fd, &answer, 1, 0) == 1;
+}
+
+static int restore(const struct errand *errand, struct error *err)
+{
+    struct checkpoint_setup setup;
+    int report_fd = errand->report_fd;
+    if (make_setup(errand, &setup, err) < 0)
+        return -err->code;
+    return checkpoint_restore(&setup, errand->manifest, ask_keeper, &report_fd, err);
+}
+
+static int start(int (*work)(const struct errand *errand, struct error *err), struct errand errand,
+                 const CgroupPaths *cgroup, struct error *err)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_from_errno(err, "cannot make a socket");
+    autoclose int keeper_end = ends[0];
+    autoclose int worker_end = ends[1];
+    struct worker_report report = { .kind = WORKER_FAILED };
+    pid_t pid = sandbox_fork(cgroup, 0, &report.err);
+    if (pid == 0) {
+        errand.report_fd = worker_end;
+        if (report.err.code == 0 && work(&errand, &report.err) == 0)
+            report.kind = WORKER_DONE;
+        send(worker_end, &report, sizeof report, MSG_NOSIGNAL);
+        _exit(0);
+    }
+    if (pid < 0)
+        *err = report.err;
+    return pid < 0 ? pid : take_fd(&keeper_end);
+}
+
+int worker_start_dump(const Assignment *assignment, int folder_fd, const Manifest *facts,
+                      struct error *err)
+{
+    struct errand errand = { .assignment = assignment, .folder_fd = folder_fd, .manifest = facts };
+    return start(dump, errand, assignment->dump_cgroup, err);
+}
+
+int worker_start_restore(const Assignment *assignment, int folder_fd, int image_fd,
+                         const Manifest *manifest, struct error *err)
+{
+    struct errand errand = { assignment, folder_fd, image_fd, manifest, -1 };
+    return start(restore, errand, assignment->job_cgroup, err);
+}
+
+struct worker_report worker_read(int fd)
+{
+    struct worker_report report;
+    if (recv(fd, &report, sizeof report, 0) != sizeof report) {
+        report.kind = WORKER_FAILED;
+        error_set(&report.err, EPIPE, "the process that ran CRIU was killed");
+    }
+    return report;
+}
+
+void worker_allow(int fd)
+{
+    send(fd, "", 1, MSG_NOSIGNAL);
+}

@@ -1,0 +1,30 @@
+/* The child in which a keeper has a dump or a restore done, so that it can go on taking orders. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "checkpoint/checkpoint.h"
+#include "executor/keeper.pb-c.h"
+
+struct worker_report {
+    enum {
+        WORKER_DONE,
+        WORKER_FAILED,
+        WORKER_ASKS_TO_RESUME, /* It waits for worker_allow(). */
+    } kind;
+    struct error err;
+};
+
+/* Both return a descriptor that is readable when there is a report. The dump goes to the attempt's
+ * folder, which is synced up to the spool when it is done. */
+int worker_start_dump(const Assignment *assignment, int folder_fd, const Manifest *facts,
+                      struct error *err);
+int worker_start_restore(const Assignment *assignment, int folder_fd, int image_fd,
+                         const Manifest *manifest, struct error *err);
+
+/* A worker that died has failed. */
+struct worker_report worker_read(int fd);
+void worker_allow(int fd);
+
+/* Opens the folder with CRIU in it, in this mount namespace. */
+int open_tools(struct error *err);

@@ -1,0 +1,422 @@
+#include "executor/node/attempt.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/pidfd.h>
+#include <sys/wait.h>
+
+#include "checkpoint/image.h"
+#include "common/clock.h"
+#include "common/daemon/link.h"
+#include "common/file.h"
+#include "common/log.h"
+#include "executor/node/cgroups.h"
+#include "executor/node/cpus.h"
+#include "executor/node/keepers.h"
+#include "executor/node/transfer.h"
+#include "executor/node/uplink.h"
+
+enum {
+    /* Frozen guests wait this long for their dumps, so that the owner starts on a quiet node. */
+    OWNER_HEAD_START_MS = 20,
+    RESTORE_HEADROOM_MIB = 128, /* CRIU works inside the job's cgroup. */
+    REMOVAL_RETRY_MS = 20,
+    KILL_PATIENCE_MS = 30 * 1000,
+};
+
+static char *path_in(const struct attempt *attempt, const char *entry)
+{
+    return spool_attempt_path(&attempt->node->spool, &attempt->id, entry);
+}
+
+static void discard(const struct attempt *attempt, const char *entry)
+{
+    autofree char *path = path_in(attempt, entry);
+    spool_discard(&attempt->node->spool, path);
+}
+
+void attempt_delete(struct attempt *attempt)
+{
+    attempt->is_forgotten = true;
+    if (attempt->fetch_is_running)
+        return;
+    discard(attempt, NULL);
+    event_free(attempt->timer);
+    message_free(attempt->end);
+    free(attempt);
+}
+
+static void wake_after(struct attempt *attempt, int64_t ms)
+{
+    struct timeval delay = timeval_from_ms(ms);
+    evtimer_add(attempt->timer, &delay);
+}
+
+static void give_up_cpus(struct attempt *attempt)
+{
+    g_autoptr(GArray) cpus = take_pointer(&attempt->cpus);
+    if (cpus)
+        cpus_release(attempt->node->cpus, cpus);
+}
+
+/* Its end is reported only when its last process is gone, and so can run nowhere twice. */
+static void clear_up(struct attempt *attempt)
+{
+    struct node *node = attempt->node;
+    if (!cgroups_remove_job(node->cgroups, &attempt->id)) {
+        wake_after(attempt, REMOVAL_RETRY_MS);
+        return;
+    }
+    attempt->stage = ENDED;
+    give_up_cpus(attempt);
+    uplink_report_ended(node->uplink, attempt->end);
+    if (attempt->end->outcome == ATTEMPT_END__OUTCOME__CHECKPOINTED)
+        discard(attempt, ATTEMPT_FILES);
+    event_active(node->start_waiting, EV_TIMEOUT, 0);
+}
+
+/* Takes the message. */
+static void conclude(struct attempt *attempt, AttemptEnd *end)
+{
+    attempt->stage = CLEARING;
+    attempt->end = end;
+    event_del(attempt->timer);
+    message_free(take_pointer(&attempt->launch));
+    message_free(take_pointer(&attempt->delayed_order));
+    cgroups_read_usage(attempt->node->cgroups, end);
+    clear_up(attempt);
+}
+
+static void tell_keeper(const struct attempt *attempt, const Order *order)
+{
+    ToKeeper message = TO_KEEPER__INIT;
+    message.kind_case = TO_KEEPER__KIND_ORDER;
+    message.order = (Order *)order;
+    if (attempt->keeper)
+        link_send(attempt->keeper, &message);
+}
+
+static void on_timer(evutil_socket_t fd, short events, void *argument)
+{
+    struct attempt *attempt = argument;
+    automessage Order *order = take_pointer(&attempt->delayed_order);
+    if (order)
+        tell_keeper(attempt, order);
+    else
+        clear_up(attempt);
+}
+
+static struct attempt *attempt_new(struct node *node, uint32_t job, uint32_t number)
+{
+    struct attempt *attempt = xcalloc(1, sizeof *attempt);
+    *attempt = (struct attempt){ .id = ATTEMPT_ID__INIT, .node = node };
+    attempt->id.job = job;
+    attempt->id.attempt = number;
+    attempt->timer = evtimer_new(node->loop, on_timer, attempt);
+    return attempt;
+}
+
+static void conclude_as(struct attempt *attempt, AttemptEnd__Outcome outcome, const char *note)
+{
+    if (note)
+        log_line("job %u: %s", attempt->id.job, note);
+    AttemptEnd end = ATTEMPT_END__INIT;
+    end.id = &attempt->id;
+    end.outcome = outcome;
+    end.note = (char *)note;
+    conclude(attempt, message_copy(&end));
+}
+
+static void describe_image(const struct attempt *attempt, AttemptEnd *end)
+{
+    struct error err;
+    autofree char *path = path_in(attempt, ATTEMPT_IMAGE);
+    autoclose int image_fd = folder_open(AT_FDCWD, path, &err);
+    automessage Manifest *manifest = image_fd < 0 ? NULL : image_read_manifest(image_fd, &err);
+    if (manifest) {
+        MESSAGE_SET(end, image_bytes, image_size(manifest));
+        MESSAGE_SET(end, image_needs_host, manifest->needs_host);
+    }
+}
+
+static void conclude_from_spool(struct attempt *attempt)
+{
+    struct error err;
+    autofree char *path = path_in(attempt, ATTEMPT_END_FILE);
+    AttemptEnd *end = message_load(AT_FDCWD, path, &attempt_end__descriptor, &err);
+    if (!end) {
+        autofree char *note =
+            xasprintf("it was lost on node %s: its keeper was killed, or the node restarted",
+                      attempt->node->name);
+        conclude_as(attempt, ATTEMPT_END__OUTCOME__LOST, note);
+        return;
+    }
+    if (end->outcome == ATTEMPT_END__OUTCOME__CHECKPOINTED)
+        describe_image(attempt, end);
+    conclude(attempt, end);
+}
+
+static void on_keeper_exit(evutil_socket_t pid_fd, short events, void *argument)
+{
+    struct attempt *attempt = argument;
+    siginfo_t ignored; /* It is not a child if an earlier executor started it. */
+    waitid(P_PIDFD, (id_t)pid_fd, &ignored, WEXITED | WNOHANG);
+    event_free(take_pointer(&attempt->exit_watch));
+    close(pid_fd);
+    link_free(take_pointer(&attempt->keeper));
+    conclude_from_spool(attempt);
+}
+
+static void on_keeper_message(void *owner, void *message)
+{
+    struct attempt *attempt = owner;
+    struct node *node = attempt->node;
+    message_free(message);
+    attempt->has_started = true;
+    if (!attempt->resumes)
+        return;
+    struct error err;
+    if (cgroups_lower_memory(node->cgroups, &attempt->id, attempt->memory_mib, &err) < 0)
+        log_line("job %u: %s", attempt->id.job, err.message);
+    discard(attempt, ATTEMPT_FETCHED);
+    uplink_report_started(node->uplink, &attempt->id);
+}
+
+static void on_keeper_closed(void *owner, const char *why)
+{
+    link_free(take_pointer(&((struct attempt *)owner)->keeper));
+}
+
+static void watch_keeper(struct attempt *attempt, struct keeper_process process)
+{
+    static const struct link_handlers handlers = { .incoming = &from_keeper__descriptor,
+                                                   .received = on_keeper_message,
+                                                   .closed = on_keeper_closed };
+    struct event_base *loop = attempt->node->loop;
+    attempt->stage = KEPT;
+    attempt->keeper = link_new(loop, process.socket_fd, &handlers, attempt);
+    attempt->exit_watch = event_new(loop, process.pid_fd, EV_READ, on_keeper_exit, attempt);
+    event_add(attempt->exit_watch, NULL);
+}
+
+static AttemptId image_source(const Launch *launch)
+{
+    AttemptId id = ATTEMPT_ID__INIT;
+    id.job = launch->job->status->id;
+    id.attempt = launch->job->status->image->attempt;
+    return id;
+}
+
+static char *image_path(const struct attempt *attempt)
+{
+    if (!attempt->resumes)
+        return NULL;
+    if (attempt->launch->image_address)
+        return path_in(attempt, ATTEMPT_FETCHED);
+    AttemptId source = image_source(attempt->launch);
+    return spool_attempt_path(&attempt->node->spool, &source, ATTEMPT_IMAGE);
+}
+
+static void send_assignment(struct attempt *attempt, char *folder)
+{
+    const struct node *node = attempt->node;
+    autofree char *image = image_path(attempt);
+    automessage CgroupPaths *job_cgroup = cgroups_job_paths(node->cgroups, &attempt->id);
+    automessage CgroupPaths *dump_cgroup = cgroups_dump_paths(node->cgroups);
+    automessage Launch *launch = take_pointer(&attempt->launch);
+    Assignment assignment = ASSIGNMENT__INIT;
+    assignment.launch = launch;
+    assignment.node = (char *)node->name;
+    MESSAGE_SET(&assignment, names_host, node->neighbour >= 0);
+    assignment.spool = node->spool.path;
+    assignment.folder = folder;
+    assignment.job_mount = (char *)node->job_mount;
+    assignment.image = image;
+    assignment.job_cgroup = job_cgroup;
+    assignment.dump_cgroup = dump_cgroup;
+    ToKeeper message = TO_KEEPER__INIT;
+    message.kind_case = TO_KEEPER__KIND_ASSIGNMENT;
+    message.assignment = &assignment;
+    link_send(attempt->keeper, &message);
+}
+
+static int save_record(struct attempt *attempt, int folder_fd, int keeper_pid, struct error *err)
+{
+    AttemptRecord record = ATTEMPT_RECORD__INIT;
+    record.id = &attempt->id;
+    record.keeper_pid = keeper_pid;
+    record.cpus = (uint32_t *)attempt->cpus->data;
+    record.n_cpus = attempt->cpus->len;
+    record.memory_mib = attempt->memory_mib;
+    MESSAGE_SET(&record, resumes, attempt->resumes);
+    return message_save(folder_fd, ATTEMPT_RECORD_FILE, &record, err);
+}
+
+/* The keeper readies itself while the cgroups are made, and does nothing until it is assigned. By
+ * then the record is there, so a folder without one means that the job never ran. */
+static int start(struct attempt *attempt, struct error *err)
+{
+    struct node *node = attempt->node;
+    autofree char *folder = path_in(attempt, NULL);
+    autoclose int folder_fd = folder_make(AT_FDCWD, folder, 0700, err);
+    struct keeper_process process;
+    if (folder_fd < 0 || keeper_start(folder_fd, &process, err) < 0)
+        return -err->code;
+    attempt->cpus = cpus_take(node->cpus, attempt->launch->job->status->shares[0]->cpus);
+    autofree char *cpu_list = cpus_format(attempt->cpus);
+    uint64_t memory_mib = attempt->memory_mib + (attempt->resumes ? RESTORE_HEADROOM_MIB : 0);
+    if (cgroups_add_job(node->cgroups, &attempt->id, cpu_list, memory_mib, err) < 0 ||
+        save_record(attempt, folder_fd, process.pid, err) < 0) {
+        close(process.socket_fd);
+        waitpid(process.pid, NULL, 0);
+        close(process.pid_fd);
+        return -err->code;
+    }
+    watch_keeper(attempt, process);
+    send_assignment(attempt, folder);
+    return 0;
+}
+
+void attempt_start(struct attempt *attempt)
+{
+    struct error err;
+    if (start(attempt, &err) == 0)
+        return;
+    error_prefix(&err, "node %s could not start it", attempt->node->name);
+    /* A job that has come from another node can still resume there. */
+    bool was_fetched = attempt->launch->image_address != NULL;
+    conclude_as(attempt,
+                was_fetched ? ATTEMPT_END__OUTCOME__IMAGE_UNREACHABLE
+                            : ATTEMPT_END__OUTCOME__LAUNCH_FAILED,
+                err.message);
+}
+
+static void on_fetched(void *argument, const struct error *failure)
+{
+    struct attempt *attempt = argument;
+    attempt->fetch_is_running = false;
+    if (attempt->is_forgotten) {
+        attempt_delete(attempt);
+    } else if (attempt->stage == FETCHING && !failure) {
+        attempt->stage = WAITING;
+        event_active(attempt->node->start_waiting, EV_TIMEOUT, 0);
+    } else if (attempt->stage == FETCHING) {
+        autofree char *note =
+            xasprintf("its checkpoint could not be fetched from node %s: %s",
+                      attempt->launch->job->status->image->node, failure->message);
+        conclude_as(attempt,
+                    failure->code == EBADMSG ? ATTEMPT_END__OUTCOME__RESTORE_FAILED
+                                             : ATTEMPT_END__OUTCOME__IMAGE_UNREACHABLE,
+                    note);
+    }
+}
+
+static void fetch_image(struct attempt *attempt)
+{
+    struct error err;
+    autofree char *folder = path_in(attempt, NULL);
+    autoclose int folder_fd = folder_make(AT_FDCWD, folder, 0700, &err);
+    if (folder_fd < 0) {
+        on_fetched(attempt, &err);
+        return;
+    }
+    autofree char *fetched = image_path(attempt);
+    AttemptId source = image_source(attempt->launch);
+    attempt->fetch_is_running = true;
+    transfers_fetch(attempt->node->transfers, attempt->launch->image_address, &source, fetched,
+                    on_fetched, attempt);
+}
+
+struct attempt *attempt_from_launch(struct node *node, Launch *launch)
+{
+    const JobStatus *status = launch->job->status;
+    struct attempt *attempt = attempt_new(node, status->id, status->attempt);
+    attempt->launch = launch;
+    attempt->memory_mib = status->shares[0]->memory_mib;
+    attempt->resumes = status->image != NULL;
+    attempt->stage = launch->image_address ? FETCHING : WAITING;
+    if (launch->image_address)
+        fetch_image(attempt);
+    return attempt;
+}
+
+static void order_kept(struct attempt *attempt, const Order *order)
+{
+    bool displaces = order->kind == ORDER__KIND__CHECKPOINT || order->kind == ORDER__KIND__EVICT;
+    bool is_news = displaces && !attempt->is_displaced;
+    if (is_news) {
+        attempt->is_displaced = true;
+        give_up_cpus(attempt);
+    }
+    /* Before it has started, its cgroup may hold a CRIU that the keeper is waiting for. */
+    if (is_news && attempt->has_started) {
+        cgroups_freeze_job(attempt->node->cgroups, &attempt->id);
+        attempt->delayed_order = message_copy(order);
+        wake_after(attempt, OWNER_HEAD_START_MS);
+    } else if (attempt->delayed_order && order->kind != ORDER__KIND__SIGNAL) {
+        message_free(attempt->delayed_order);
+        attempt->delayed_order = message_copy(order);
+    } else {
+        tell_keeper(attempt, order);
+    }
+}
+
+void attempt_obey(struct attempt *attempt, const Order *order)
+{
+    if (attempt->stage == KEPT)
+        order_kept(attempt, order);
+    else if (attempt->stage <= WAITING && order->kind != ORDER__KIND__SIGNAL)
+        conclude_as(attempt, ATTEMPT_END__OUTCOME__NEVER_RAN, NULL);
+}
+
+/* Returns the attempt's record, or NULL if it has none. process->pid is 0 if the keeper is gone. */
+static AttemptRecord *find_in_spool(const struct spool *spool, const AttemptId *id,
+                                    struct keeper_process *process)
+{
+    struct error err;
+    autofree char *folder = spool_attempt_path(spool, id, NULL);
+    autoclose int folder_fd = folder_open(AT_FDCWD, folder, &err);
+    AttemptRecord *record =
+        message_load(folder_fd, ATTEMPT_RECORD_FILE, &attempt_record__descriptor, &err);
+    if (!record || keeper_find(folder_fd, record->keeper_pid, process) < 0)
+        process->pid = 0;
+    return record;
+}
+
+struct attempt *attempt_take_over(struct node *node, const AttemptId *id)
+{
+    struct keeper_process process;
+    automessage AttemptRecord *record = find_in_spool(&node->spool, id, &process);
+    struct attempt *attempt = attempt_new(node, id->job, id->attempt);
+    autofree char *image = path_in(attempt, ATTEMPT_IMAGE);
+    /* A record is not synced, so after a crash of the machine an image may be there without one. */
+    if (!record && access(image, F_OK) < 0) {
+        cgroups_remove_job(node->cgroups, id);
+        attempt_delete(attempt);
+        return NULL;
+    }
+    if (!process.pid) {
+        conclude_from_spool(attempt);
+        return attempt;
+    }
+    attempt->memory_mib = record->memory_mib;
+    attempt->resumes = record->resumes;
+    attempt->cpus = g_array_new(false, false, sizeof(uint32_t));
+    g_array_append_vals(attempt->cpus, record->cpus, (unsigned)record->n_cpus);
+    cpus_retake(node->cpus, attempt->cpus);
+    watch_keeper(attempt, process);
+    return attempt;
+}
+
+void attempt_kill(const struct spool *spool, const AttemptId *id)
+{
+    struct keeper_process process;
+    message_free(find_in_spool(spool, id, &process));
+    if (!process.pid)
+        return;
+    pidfd_send_signal(process.pid_fd, SIGKILL, NULL, 0);
+    poll(&(struct pollfd){ .fd = process.pid_fd, .events = POLLIN }, 1, KILL_PATIENCE_MS);
+    close(process.pid_fd);
+    close(process.socket_fd);
+}

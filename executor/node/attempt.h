@@ -1,0 +1,44 @@
+/* One attempt, as its executor sees it. It reports its own start and end to the scheduler. */
+#pragma once
+
+#include "executor/node/node.h"
+
+struct attempt {
+    AttemptId id;
+    enum {
+        FETCHING, /* Its image. */
+        WAITING,  /* For attempt_start(). */
+        KEPT,
+        CLEARING, /* Its keeper is gone, but perhaps not its last process. */
+        ENDED,
+    } stage;
+    uint64_t memory_mib;
+    bool resumes, has_started, is_displaced;
+    AttemptEnd *end; /* From CLEARING on. */
+
+    /* Private. */
+    struct node *node;
+    GArray *cpus;   /* NULL once given up. */
+    Launch *launch; /* Until it has a keeper. */
+    bool fetch_is_running, is_forgotten;
+    struct link *keeper;
+    struct event *exit_watch;
+    struct event *timer;
+    Order *delayed_order;
+};
+
+/* Takes the message. */
+struct attempt *attempt_from_launch(struct node *node, Launch *launch);
+
+/* For a folder that an earlier executor left. Returns NULL, and removes it, if its job never ran.
+ */
+struct attempt *attempt_take_over(struct node *node, const AttemptId *id);
+
+void attempt_start(struct attempt *attempt);
+void attempt_obey(struct attempt *attempt, const Order *order);
+
+/* For one that has ENDED. Its folder goes too. */
+void attempt_delete(struct attempt *attempt);
+
+/* Kills its keeper, and so its job, in a spool that no executor is using. */
+void attempt_kill(const struct spool *spool, const AttemptId *id);

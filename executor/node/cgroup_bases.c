@@ -1,0 +1,238 @@
+#include "executor/node/cgroup_bases.h"
+
+#include <fcntl.h>
+#include <libcgroup.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "executor/node/cgroups.h"
+
+enum {
+    REMOVAL_PATIENCE_MS = 30 * 1000
+};
+
+static const struct {
+    const char *controller, *lack;
+} roles[] = {
+    [TREE] = { "", "jobs are not confined to their CPUs and memory, and displaced ones start again "
+                   "from the top" },
+    [MEMORY] = { "memory", "memory limits are not enforced" },
+    [CPUSET] = { "cpuset", "jobs are not confined to their CPUs" },
+};
+
+char *path_of(const struct base *base, const char *child, const char *file)
+{
+    return g_build_filename(base->path, child, file, NULL);
+}
+
+bool has_own_folders(const struct base bases[ROLE_COUNT], enum role role)
+{
+    for (enum role earlier = TREE; earlier < role; earlier++)
+        if (g_strcmp0(bases[earlier].path, bases[role].path) == 0)
+            return false;
+    return bases[role].path != NULL;
+}
+
+int make_cgroup(const char *path, struct error *err)
+{
+    if (mkdir(path, 0755) < 0 && errno != EEXIST)
+        return error_from_errno(err, "cannot make the cgroup %s", path);
+    return 0;
+}
+
+static bool is_v2(const char *path)
+{
+    struct statfs system;
+    return statfs(path, &system) == 0 && system.f_type == CGROUP2_SUPER_MAGIC;
+}
+
+static char *find_mount(enum role role)
+{
+    char *mount = NULL;
+    if (role != TREE)
+        return cgroup_get_subsys_mount_point(roles[role].controller, &mount) == 0 ? mount : NULL;
+    static const char *const places[] = { "/sys/fs/cgroup", "/sys/fs/cgroup/unified" };
+    for (size_t i = 0; i < ARRAY_LENGTH(places); i++)
+        if (is_v2(places[i]))
+            return xstrdup(places[i]);
+    return NULL;
+}
+
+/* The cgroup of this process in the hierarchy of a v1 controller, or for "" in the v2 tree. */
+static char *own_cgroup(const char *controller)
+{
+    g_autofree char *text = NULL;
+    g_file_get_contents("/proc/self/cgroup", &text, NULL, NULL);
+    g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
+        if (g_strv_length(fields) < 3)
+            continue;
+        g_auto(GStrv) controllers = g_strsplit(fields[1], ",", -1);
+        if (*controller ? g_strv_contains((const char *const *)controllers, controller)
+                        : !*fields[1])
+            return xstrdup(fields[2]);
+    }
+    return xstrdup("/");
+}
+
+static GStrv listed_bases(const struct spool *spool)
+{
+    autofree char *text = NULL;
+    struct error err;
+    return g_strsplit(
+        file_read(spool->fd, SPOOL_CGROUPS, 1 << 16, &text, NULL, &err) < 0 ? "" : g_strchomp(text),
+        "\n", -1);
+}
+
+/* Jobs may be running in a cgroup that an earlier executor made somewhere else. */
+static int locate(struct base *base, enum role role, const char *leaf, GStrv listed,
+                  struct error *err)
+{
+    autofree char *mount = find_mount(role);
+    if (!mount)
+        return error_set(err, ENOENT, "this host has no %s",
+                         role == TREE ? "cgroup v2 tree" : "such cgroup controller");
+    base->is_v1 = !is_v2(mount);
+    size_t length = strlen(mount);
+    for (char **path = listed; *path && !base->path; path++)
+        if (strncmp(*path, mount, length) == 0 && (*path)[length] == '/' &&
+            access(*path, F_OK) == 0)
+            base->path = xstrdup(*path);
+    autofree char *own = own_cgroup(base->is_v1 ? roles[role].controller : "");
+    if (!base->path)
+        base->path = g_build_filename(mount, own, leaf, NULL);
+    base->name = base->path + length;
+    return 0;
+}
+
+/* A v2 cgroup can hand a controller to its children only while it has no process of its own. */
+static int enable_v2_controller(const struct base *base, const char *controller, struct error *err)
+{
+    autofree char *daemon = path_of(base, "daemon", NULL);
+    autofree char *members = path_of(base, "daemon", "cgroup.procs");
+    autofree char *above = path_of(base, "..", "cgroup.subtree_control");
+    autofree char *here = path_of(base, "cgroup.subtree_control", NULL);
+    autofree char *change = xasprintf("+%s", controller);
+    if (make_cgroup(daemon, err) < 0 || file_set(AT_FDCWD, members, "0", err) < 0)
+        return -err->code;
+    if (file_set(AT_FDCWD, above, change, err) < 0 || file_set(AT_FDCWD, here, change, err) < 0)
+        return error_prefix(
+            err, "the executor needs a cgroup to itself, as systemd's Delegate=yes gives");
+    return 0;
+}
+
+/* A v1 cpuset starts with no CPU and no memory node. */
+static int fill_v1_cpuset(const struct base *base, struct error *err)
+{
+    static const char *const files[] = { "cpuset.cpus", "cpuset.mems" };
+    for (size_t i = 0; i < ARRAY_LENGTH(files); i++) {
+        autofree char *above = path_of(base, "..", files[i]);
+        autofree char *here = path_of(base, files[i], NULL);
+        autofree char *value = NULL;
+        if (file_read(AT_FDCWD, above, 1 << 16, &value, NULL, err) < 0 ||
+            file_set(AT_FDCWD, here, value, err) < 0)
+            return -err->code;
+    }
+    autofree char *inherit = path_of(base, "cgroup.clone_children", NULL);
+    return file_set(AT_FDCWD, inherit, "1", err);
+}
+
+static int set_up_base(const struct base *base, enum role role, struct error *err)
+{
+    if (make_cgroup(base->path, err) < 0)
+        return -err->code;
+    if (role != TREE && !base->is_v1)
+        return enable_v2_controller(base, roles[role].controller, err);
+    return role == CPUSET ? fill_v1_cpuset(base, err) : 0;
+}
+
+/* They are listed before they are made, so that none is ever left behind unlisted. */
+static int list_bases(const struct base bases[ROLE_COUNT], const struct spool *spool,
+                      struct error *err)
+{
+    g_autoptr(GString) text = g_string_new("");
+    for (enum role role = TREE; role < ROLE_COUNT; role++)
+        if (has_own_folders(bases, role))
+            g_string_append_printf(text, "%s\n", bases[role].path);
+    return file_write(spool->fd, SPOOL_CGROUPS, 0600, text->str, text->len, err);
+}
+
+void bases_open(struct base bases[ROLE_COUNT], const struct spool *spool, const char *node,
+                GPtrArray *shortcomings)
+{
+    if (geteuid() != 0) {
+        g_ptr_array_add(shortcomings, xasprintf("without root, %s", roles[TREE].lack));
+        return;
+    }
+    cgroup_init();
+    autofree char *leaf = xasprintf("sublet-%s-%.8s", node, spool->identity);
+    g_auto(GStrv) listed = listed_bases(spool);
+    for (enum role role = TREE; role < ROLE_COUNT && (role == TREE || bases[TREE].path); role++) {
+        struct base *base = &bases[role];
+        base->controller = roles[role].controller;
+        struct error err;
+        if (locate(base, role, leaf, listed, &err) < 0 || list_bases(bases, spool, &err) < 0 ||
+            set_up_base(base, role, &err) < 0) {
+            g_ptr_array_add(shortcomings, xasprintf("%s: %s", roles[role].lack, err.message));
+            if (base->is_v1 && base->path)
+                rmdir(base->path);
+            free(take_pointer(&base->path));
+        }
+    }
+}
+
+bool remove_cgroup(const char *path)
+{
+    if (rmdir(path) == 0 || errno == ENOENT)
+        return true;
+    autofree char *killer = xasprintf("%s/cgroup.kill", path);
+    struct error ignored; /* Only v2 has it; the processes of a v1 folder are in a v2 one too. */
+    file_set(AT_FDCWD, killer, "1", &ignored);
+    return false;
+}
+
+static bool remove_with_children(const char *path)
+{
+    g_autoptr(GDir) children = g_dir_open(path, 0, NULL);
+    for (const char *name; children && (name = g_dir_read_name(children));) {
+        autofree char *child = g_build_filename(path, name, NULL);
+        if (g_file_test(child, G_FILE_TEST_IS_DIR))
+            remove_cgroup(child);
+    }
+    return remove_cgroup(path);
+}
+
+/* On a host with only v2, a process that opened the cgroups is inside them. */
+static void step_outside(const char *base)
+{
+    autofree char *own = own_cgroup("");
+    autofree char *daemon = xasprintf("%s/daemon", base);
+    if (!strstr(own, "/daemon") || !g_str_has_suffix(daemon, own))
+        return;
+    struct error err;
+    if (file_set(AT_FDCWD, "/sys/fs/cgroup/cgroup.procs", "0", &err) < 0)
+        log_line("%s", err.message);
+}
+
+int cgroups_remove_all(const struct spool *spool, struct error *err)
+{
+    g_auto(GStrv) listed = listed_bases(spool);
+    int64_t deadline = steady_clock_ms() + REMOVAL_PATIENCE_MS;
+    for (char **base = listed; *base; base++) {
+        step_outside(*base);
+        while (!remove_with_children(*base)) {
+            if (steady_clock_ms() > deadline)
+                return error_set(err, EBUSY, "a process in the cgroup %s will not die", *base);
+            g_usleep(2000);
+        }
+    }
+    unlinkat(spool->fd, SPOOL_CGROUPS, 0);
+    return 0;
+}

@@ -1,0 +1,45 @@
+/* An executor's cgroups, all beneath the one that it was started in:
+ *
+ *   sublet-NODE-ID/job-JOB.ATTEMPT    a job's limits
+ *   sublet-NODE-ID/dumps              CRIU while it dumps, with the page cache that it fills
+ *   sublet-NODE-ID/daemon             the executor and its keepers, on a host with only v2
+ *
+ * Jobs are tracked, frozen and killed in the v2 tree. The memory and cpuset controllers may be in
+ * that tree too, or in v1 hierarchies of their own. Functions that take cgroups accept NULL, for a
+ * node that has none, and then do nothing. */
+#pragma once
+
+#include <glib.h>
+
+#include "executor/node/spool.h"
+
+struct cgroups;
+
+/* Makes them, or finds again those that the spool lists. Appends a sentence to `shortcomings` for
+ * each limit that cannot be enforced, and returns NULL if there is no cgroup to be had at all. */
+struct cgroups *cgroups_open(const struct spool *spool, const char *node, GPtrArray *shortcomings);
+
+/* Kills whatever is in the cgroups that the spool lists, and removes them. */
+int cgroups_remove_all(const struct spool *spool, struct error *err);
+
+/* The caller frees these two with message_free(). */
+CgroupPaths *cgroups_job_paths(const struct cgroups *cgroups, const AttemptId *id);
+CgroupPaths *cgroups_dump_paths(const struct cgroups *cgroups);
+
+int cgroups_add_job(const struct cgroups *cgroups, const AttemptId *id, const char *cpus,
+                    uint64_t memory_mib, struct error *err);
+
+/* Brings down a limit that was set high for the start. */
+int cgroups_lower_memory(const struct cgroups *cgroups, const AttemptId *id, uint64_t memory_mib,
+                         struct error *err);
+
+void cgroups_freeze_job(const struct cgroups *cgroups, const AttemptId *id);
+
+/* Memory that the kernel could not simply drop, in MiB. UINT32_MAX if that cannot be told. */
+uint64_t cgroups_job_memory(const struct cgroups *cgroups, const AttemptId *id);
+
+/* Raises the CPU time and peak memory of `end` to what the cgroup has counted. */
+void cgroups_read_usage(const struct cgroups *cgroups, AttemptEnd *end);
+
+/* Returns false if processes are still there. They have then been sent SIGKILL. */
+bool cgroups_remove_job(const struct cgroups *cgroups, const AttemptId *id);

@@ -1,0 +1,21 @@
+/* The parts of an executor. All but transfers and the sweeping of the trash run on one event loop.
+ */
+#pragma once
+
+#include "executor/node/spool.h"
+
+struct node {
+    const char *name;
+    const char *job_mount;
+    int neighbour; /* Its index among the nodes that share this machine, or -1. */
+    struct event_base *loop;
+    struct spool spool;
+    struct cgroups *cgroups; /* May be NULL. */
+    struct cpus *cpus;
+    uint64_t memory_mib;     /* What jobs and frozen guests may hold together. */
+    GPtrArray *shortcomings; /* Sentences. */
+    struct transfers *transfers;
+    struct attempts *attempts;
+    struct uplink *uplink;
+    struct event *start_waiting; /* Activated when an attempt that waits might now start. */
+};

@@ -1,0 +1,173 @@
+#include "executor/node/transfer.h"
+
+#include <event2/listener.h>
+#include <fcntl.h>
+
+#include "checkpoint/image.h"
+#include "common/daemon/process.h"
+#include "common/file.h"
+#include "common/log.h"
+#include "common/message.h"
+
+/* The fetcher sends the attempt's job and number, as four bytes each with the highest first. The
+ * source answers with one byte, and if that is 1, with the image. */
+
+enum {
+    FETCH_THREADS = 8,
+    SERVING_THREADS = 64,
+    FETCH_TRIES = 4,
+    RETRY_DELAY_US = 250 * 1000
+};
+
+struct transfers {
+    struct event_base *loop;
+    const struct spool *spool;
+    SSL_CTX *tls;
+    GThreadPool *fetchers, *servers;
+    char *address;
+};
+
+struct fetch {
+    char *address, *folder;
+    AttemptId source;
+    fetch_callback *callback;
+    void *argument;
+    struct error err; /* Its code is 0 after a success. */
+};
+
+static void cleanup_ssl(SSL **ssl)
+{
+    SSL_free(*ssl);
+}
+
+static SSL *shake_hands(SSL_CTX *tls, int fd, int (*role)(SSL *ssl))
+{
+    cleanup_with(cleanup_ssl) SSL *ssl = SSL_new(tls);
+    return ssl && SSL_set_fd(ssl, fd) && role(ssl) == 1 ? take_pointer(&ssl) : NULL;
+}
+
+static int write_tls(void *ssl, void *data, size_t size)
+{
+    size_t written = 0;
+    return SSL_write_ex(ssl, data, size, &written) ? 0 : -EPIPE;
+}
+
+static int read_tls(void *ssl, void *data, size_t size)
+{
+    for (size_t done = 0, count = 0; done < size; done += count)
+        if (!SSL_read_ex(ssl, (char *)data + done, size - done, &count))
+            return -EPIPE;
+    return 0;
+}
+
+static void serve_on_thread(void *connection, void *argument)
+{
+    const struct transfers *transfers = argument;
+    autoclose int fd = GPOINTER_TO_INT(connection);
+    cleanup_with(cleanup_ssl) SSL *ssl = shake_hands(transfers->tls, fd, SSL_accept);
+    uint32_t wanted[2];
+    if (!ssl || read_tls(ssl, wanted, sizeof wanted) < 0)
+        return;
+    AttemptId id = ATTEMPT_ID__INIT;
+    id.job = be32toh(wanted[0]);
+    id.attempt = be32toh(wanted[1]);
+
+    struct error err;
+    autofree char *path = spool_attempt_path(transfers->spool, &id, ATTEMPT_IMAGE);
+    autoclose int image_fd = folder_open(AT_FDCWD, path, &err);
+    automessage Manifest *manifest = image_fd < 0 ? NULL : image_read_manifest(image_fd, &err);
+    uint8_t has_it = manifest != NULL;
+    if (write_tls(ssl, &has_it, 1) == 0 &&
+        (!has_it || image_send(image_fd, (struct image_stream){ write_tls, ssl }, &err) < 0))
+        log_line("job %u: cannot send its image: %s", id.job, err.message);
+}
+
+static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struct sockaddr *address,
+                      int length, void *argument)
+{
+    const struct transfers *transfers = argument;
+    tcp_tune(fd);
+    g_thread_pool_push(transfers->servers, GINT_TO_POINTER(fd), NULL);
+}
+
+const char *transfers_serve(struct transfers *transfers, struct tcp_address host, struct error *err)
+{
+    if (transfers->address)
+        return transfers->address;
+    tcp_address_clear_port(&host);
+    int fd = tcp_listen(&host, err);
+    if (fd < 0)
+        return NULL;
+    struct tcp_address bound = tcp_local_address(fd);
+    transfers->address = tcp_address_format(&bound);
+    evconnlistener_new(transfers->loop, on_accept, transfers,
+                       LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_LEAVE_SOCKETS_BLOCKING, 0, fd);
+    return transfers->address;
+}
+
+static int fetch_once(const struct transfers *transfers, const struct fetch *fetch,
+                      struct error *err)
+{
+    struct tcp_address address;
+    autoclose int fd =
+        tcp_address_parse(fetch->address, &address, err) < 0 ? -1 : tcp_connect(&address, 0, err);
+    if (fd < 0)
+        return -err->code;
+    cleanup_with(cleanup_ssl) SSL *ssl = shake_hands(transfers->tls, fd, SSL_connect);
+    uint32_t wanted[2] = { htobe32(fetch->source.job), htobe32(fetch->source.attempt) };
+    uint8_t has_it = 0;
+    if (!ssl || write_tls(ssl, wanted, sizeof wanted) < 0 || read_tls(ssl, &has_it, 1) < 0)
+        return error_set(err, ECONNABORTED, "the executor at %s does not answer", fetch->address);
+    if (!has_it)
+        return error_set(err, EBADMSG, "the image is missing or damaged");
+    autoclose int image_fd = folder_make(AT_FDCWD, fetch->folder, 0755, err);
+    return image_fd < 0 ? image_fd
+                        : image_receive(image_fd, (struct image_stream){ read_tls, ssl }, err);
+}
+
+static void on_fetched(evutil_socket_t fd, short events, void *argument)
+{
+    autofree struct fetch *fetch = argument;
+    fetch->callback(fetch->argument, fetch->err.code ? &fetch->err : NULL);
+    free(fetch->address);
+    free(fetch->folder);
+}
+
+static void fetch_on_thread(void *work, void *argument)
+{
+    const struct transfers *transfers = argument;
+    struct fetch *fetch = work;
+    for (int tries = 1; fetch_once(transfers, fetch, &fetch->err) < 0; tries++) {
+        if (tries == FETCH_TRIES || fetch->err.code == EBADMSG) {
+            daemon_loop_post(transfers->loop, on_fetched, fetch);
+            return;
+        }
+        if (access(fetch->folder, F_OK) == 0)
+            empty_folder(fetch->folder);
+        g_usleep(RETRY_DELAY_US);
+    }
+    fetch->err.code = 0;
+    daemon_loop_post(transfers->loop, on_fetched, fetch);
+}
+
+void transfers_fetch(struct transfers *transfers, const char *address, const AttemptId *source,
+                     const char *folder, fetch_callback *callback, void *argument)
+{
+    struct fetch *fetch = xcalloc(1, sizeof *fetch);
+    *fetch =
+        (struct fetch){ xstrdup(address), xstrdup(folder), *source, callback, argument, { 0 } };
+    g_thread_pool_push(transfers->fetchers, fetch, NULL);
+}
+
+struct transfers *transfers_new(struct event_base *loop, const struct spool *spool, SSL_CTX *tls)
+{
+    struct transfers *transfers = xcalloc(1, sizeof *transfers);
+    *transfers = (struct transfers){
+        .loop = loop,
+        .spool = spool,
+        .tls = tls,
+        .fetchers = g_thread_pool_new(fetch_on_thread, transfers, FETCH_THREADS, false, NULL),
+        .servers = g_thread_pool_new(serve_on_thread, transfers, SERVING_THREADS, false, NULL),
+    };
+    return transfers;
+}

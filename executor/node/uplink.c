@@ -1,0 +1,162 @@
+#include "executor/node/uplink.h"
+
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/daemon/link.h"
+#include "common/log.h"
+#include "executor/node/attempts.h"
+#include "executor/node/cpus.h"
+#include "executor/node/transfer.h"
+
+enum {
+    FIRST_RETRY_MS = 10,
+    LAST_RETRY_MS = 500,
+    WELCOME_PATIENCE_S = 30,
+    SYSTEM_MEMORY_PERCENT = 5
+};
+
+struct uplink {
+    struct node *node;
+    struct tcp_address scheduler;
+    SSL_CTX *tls;
+    char *epoch;
+    struct link *link; /* NULL between tries. */
+    bool welcomed;
+    struct event *retry_timer;
+    int64_t retry_ms;
+    char *last_complaint; /* Each is logged once. */
+};
+
+static void try_again(void *argument, const char *why)
+{
+    struct uplink *uplink = argument;
+    if (g_strcmp0(why, uplink->last_complaint) != 0)
+        log_line("no link to the scheduler: %s", why);
+    free(uplink->last_complaint);
+    uplink->last_complaint = xstrdup(why);
+    link_free(take_pointer(&uplink->link));
+    uplink->welcomed = false;
+    struct timeval delay = timeval_from_ms(uplink->retry_ms);
+    evtimer_add(uplink->retry_timer, &delay);
+    uplink->retry_ms = MIN(2 * uplink->retry_ms, LAST_RETRY_MS);
+}
+
+static void on_welcome(struct uplink *uplink, const Welcome *welcome)
+{
+    struct node *node = uplink->node;
+    log_line("joined the scheduler as node %s", node->name);
+    free(take_pointer(&uplink->last_complaint));
+    uplink->welcomed = true;
+    uplink->retry_ms = FIRST_RETRY_MS;
+    cpus_declare(node->cpus, welcome->cpus, (unsigned)MAX(node->neighbour, 0));
+    /* Memory that the machine has beyond what is declared gives frozen guests somewhere to wait. */
+    uint64_t installed_mib =
+        (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) >> 20;
+    node->memory_mib =
+        MAX(welcome->memory_mib, installed_mib * (100 - SYSTEM_MEMORY_PERCENT) / 100);
+    attempts_report_all(node->attempts);
+}
+
+static void on_message(void *owner, void *received)
+{
+    struct uplink *uplink = owner;
+    struct attempts *attempts = uplink->node->attempts;
+    automessage ToNode *message = received;
+    switch (message->kind_case) {
+    case TO_NODE__KIND_WELCOME:
+        on_welcome(uplink, message->welcome);
+        break;
+    case TO_NODE__KIND_LAUNCH:
+        attempts_launch(attempts, take_pointer(&message->launch));
+        break;
+    case TO_NODE__KIND_ORDER:
+        attempts_order(attempts, message->order);
+        break;
+    case TO_NODE__KIND_FORGET:
+        attempts_forget(attempts, message->forget);
+        break;
+    case TO_NODE__KIND_REFUSAL:
+        try_again(uplink, message->refusal);
+        break;
+    default:
+        log_line("the scheduler sent a message that this version does not know");
+    }
+}
+
+static void say_hello(struct uplink *uplink, const char *image_address)
+{
+    const struct node *node = uplink->node;
+    g_autoptr(GPtrArray) ids = attempts_list(node->attempts);
+    Hello hello = HELLO__INIT;
+    hello.node = (char *)node->name;
+    hello.host = (char *)g_get_host_name();
+    hello.epoch = uplink->epoch;
+    hello.image_address = (char *)image_address;
+    hello.attempts = (AttemptId **)ids->pdata;
+    hello.n_attempts = ids->len;
+    hello.shortcomings = (char **)node->shortcomings->pdata;
+    hello.n_shortcomings = node->shortcomings->len;
+    FromNode message = FROM_NODE__INIT;
+    message.kind_case = FROM_NODE__KIND_HELLO;
+    message.hello = &hello;
+    link_send(uplink->link, &message);
+}
+
+static void connect_now(evutil_socket_t unused, short events, void *argument)
+{
+    static const struct link_handlers handlers = { .incoming = &to_node__descriptor,
+                                                   .received = on_message,
+                                                   .closed = try_again };
+    struct uplink *uplink = argument;
+    struct node *node = uplink->node;
+    struct error err;
+    autoclose int fd = tcp_connect(&uplink->scheduler, SOCK_NONBLOCK, &err);
+    /* Other nodes are taken to reach this one at the address by which it reaches the scheduler. */
+    const char *image_address =
+        fd < 0 ? NULL : transfers_serve(node->transfers, tcp_local_address(fd), &err);
+    if (!image_address) {
+        try_again(uplink, err.message);
+        return;
+    }
+    uplink->link = link_new_tls(node->loop, take_fd(&fd), uplink->tls, false, &handlers, uplink);
+    link_expect_within(uplink->link, WELCOME_PATIENCE_S);
+    say_hello(uplink, image_address);
+}
+
+struct uplink *uplink_new(struct node *node, struct tcp_address scheduler, SSL_CTX *tls)
+{
+    g_autofree char *boot = NULL;
+    g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot, NULL, NULL);
+    autofree char *both = xasprintf("%s%s", boot ?: "", node->spool.identity);
+    struct uplink *uplink = xcalloc(1, sizeof *uplink);
+    *uplink = (struct uplink){
+        .node = node,
+        .scheduler = scheduler,
+        .tls = tls,
+        .epoch = g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1),
+        .retry_timer = evtimer_new(node->loop, connect_now, uplink),
+        .retry_ms = FIRST_RETRY_MS,
+    };
+    uplink->epoch[16] = '\0'; /* It is stored with every job. */
+    event_active(uplink->retry_timer, EV_TIMEOUT, 0);
+    return uplink;
+}
+
+void uplink_report_started(struct uplink *uplink, const AttemptId *id)
+{
+    FromNode message = FROM_NODE__INIT;
+    message.kind_case = FROM_NODE__KIND_STARTED;
+    message.started = (AttemptId *)id;
+    if (uplink->welcomed)
+        link_send(uplink->link, &message);
+}
+
+void uplink_report_ended(struct uplink *uplink, const AttemptEnd *end)
+{
+    FromNode message = FROM_NODE__INIT;
+    message.kind_case = FROM_NODE__KIND_ENDED;
+    message.ended = (AttemptEnd *)end;
+    if (uplink->welcomed)
+        link_send(uplink->link, &message);
+}

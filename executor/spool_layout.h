@@ -1,0 +1,35 @@
+/* A node's spool, which only the executor's user can enter.
+ *
+ *   identity, cgroups, agent, cache/, trash/
+ *   attempts/JOB.ATTEMPT/
+ *       record, keeper.sock, end
+ *       files/    script, agent and tmp/: what the job sees at the job mount
+ *       fetched/  the image that it resumes from, if that came from another node
+ *       image/    the image that it left
+ *       criu/     CRIU's logs
+ */
+#pragma once
+
+#define SPOOL_IDENTITY "identity" /* Random, and so different in a spool made anew. */
+#define SPOOL_CGROUPS "cgroups"   /* The executor's own cgroups, a path on each line. */
+#define SPOOL_AGENT "agent"
+#define SPOOL_CACHE "cache"
+#define SPOOL_TRASH "trash"
+#define SPOOL_ATTEMPTS "attempts"
+
+#define ATTEMPT_RECORD_FILE "record"
+#define ATTEMPT_SOCKET "keeper.sock"
+#define ATTEMPT_END_FILE "end"
+#define ATTEMPT_FILES "files"
+#define ATTEMPT_FETCHED "fetched"
+#define ATTEMPT_IMAGE "image"
+#define ATTEMPT_CRIU "criu"
+
+#define FILES_SCRIPT "script"
+#define FILES_AGENT "agent"
+#define FILES_SCRATCH "tmp"
+
+/* A keeper is started with this descriptor: its listening socket, or for a probe its report. */
+enum {
+    KEEPER_FD = 3
+};
