@@ -65,6 +65,7 @@ int tls_context_load(const char *key_path, SSL_CTX **out, struct error *err)
     SSL_CTX_set_psk_find_session_callback(context, find_key);
     /* With an empty trust store, this turns away a peer that shows a certificate instead. */
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    SSL_CTX_set_session_id_context(context, key_identity, sizeof key_identity - 1);
     SSL_CTX_set_num_tickets(context, 0);
     SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF); /* Frames show a cut themselves. */
     *out = context;
