@@ -20,6 +20,7 @@ static SSL_SESSION *session_from_key(SSL *ssl)
     SSL_SESSION *session = SSL_SESSION_new();
     if (session && SSL_SESSION_set1_master_key(session, key, KEY_BYTES) &&
         SSL_SESSION_set_cipher(session, SSL_CIPHER_find(ssl, aes_128_gcm_sha256)) &&
+        SSL_SESSION_set1_id_context(session, key_identity, sizeof key_identity - 1) &&
         SSL_SESSION_set_protocol_version(session, TLS1_3_VERSION))
         return session;
     SSL_SESSION_free(session);
