@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+#include "checkpoint/preload.h"
 #include "checkpoint/user_rights.h"
 #include "common/memory.h"
 
@@ -41,6 +42,10 @@ int criu_take_rights(const struct checkpoint_setup *setup, struct error *err)
         CAP_SYS_ADMIN, CAP_SYS_PTRACE, CAP_CHECKPOINT_RESTORE, CAP_NET_ADMIN,
         CAP_NET_RAW,   CAP_SETPCAP,    CAP_SYS_CHROOT,
     };
+    autofree char *freezer = setup->cgroup ? xasprintf("%s/cgroup.freeze", setup->cgroup) : NULL;
+    int freezer_fd = freezer ? open(freezer, O_RDWR) : -1; /* CRIU inherits it. */
+    if (freezer && freezer_fd < 0)
+        return error_from_errno(err, "cannot open %s", freezer);
     if (user_rights_assume(setup->user, capabilities, ARRAY_LENGTH(capabilities), err) < 0)
         return -err->code;
     /* CRIU reaches the folders through this process's /proc entry. The user's own processes still
@@ -50,6 +55,9 @@ int criu_take_rights(const struct checkpoint_setup *setup, struct error *err)
     setenv("PATH", "/usr/sbin:/usr/bin:/sbin:/bin", 1);
     set_folder_variable("LD_PRELOAD", setup->tools_fd, "/criu-preload.so");
     set_folder_variable("XDG_RUNTIME_DIR", setup->cache_fd, "");
+    autofree char *freezer_number = xasprintf("%d", freezer_fd);
+    if (freezer)
+        setenv(FREEZER_FD_VARIABLE, freezer_number, 1);
     return 0;
 }
 

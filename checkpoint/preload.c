@@ -1,17 +1,22 @@
-/* Preloaded into CRIU, so that it works without being root.
+/* Preloaded into CRIU, so that it works without being root. It stands in for two kinds of file
+ * that only uid 0 may write, once opening them has been refused:
  *
- * When CRIU rebuilds a job's IPC namespace it writes back that namespace's limits, which only uid 0
- * may do. The job, not being root either, cannot have changed them from those of a new namespace.
- * So the writes that are refused go to /dev/null. */
-#undef _FORTIFY_SOURCE /* It would define openat64(), which CRIU calls, inline. */
+ * - The job's freezer. CRIU gets a descriptor that was opened for it; giving the file to the user
+ *   instead would let a displaced job be thawed on its owner's CPUs.
+ * - The limits of an IPC namespace, which CRIU writes back when it rebuilds one. The job cannot
+ * have changed them from those of a new namespace, so the writes go to /dev/null. */
+#undef _FORTIFY_SOURCE /* It would define these functions inline. */
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "preload.h"
 
 static bool is_ipc_limit(const char *path)
 {
@@ -25,16 +30,37 @@ static bool is_ipc_limit(const char *path)
     return false;
 }
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved names.
+static int open_or_stand_in(int dir_fd, const char *path, int flags, va_list arguments)
+{
+    bool has_mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE;
+    int fd =
+        (int)syscall(SYS_openat, dir_fd, path, flags, has_mode ? va_arg(arguments, mode_t) : 0);
+    if (fd >= 0 || errno != EACCES || (flags & O_ACCMODE) == O_RDONLY)
+        return fd;
+    const char *freezer = getenv(FREEZER_FD_VARIABLE);
+    if (freezer && strcmp(basename(path), "cgroup.freeze") == 0)
+        return dup((int)strtol(freezer, NULL, 10));
+    return is_ipc_limit(path) ? (int)syscall(SYS_openat, AT_FDCWD, "/dev/null", flags, 0) : fd;
+}
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names.
+
+int open64(const char *path, int flags, ...)
+{
+    va_list arguments;
+    va_start(arguments, flags);
+    int fd = open_or_stand_in(AT_FDCWD, path, flags, arguments);
+    va_end(arguments);
+    return fd;
+}
+
 int openat64(int dir_fd, const char *path, int flags, ...)
 {
     va_list arguments;
     va_start(arguments, flags);
-    mode_t mode =
-        flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(arguments, mode_t) : 0;
+    int fd = open_or_stand_in(dir_fd, path, flags, arguments);
     va_end(arguments);
-    long fd = syscall(SYS_openat, dir_fd, path, flags, mode);
-    if (fd < 0 && errno == EACCES && (flags & O_ACCMODE) != O_RDONLY && is_ipc_limit(path))
-        fd = syscall(SYS_openat, AT_FDCWD, "/dev/null", flags, mode);
-    return (int)fd;
+    return fd;
 }
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

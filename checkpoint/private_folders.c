@@ -33,7 +33,7 @@ static int run_tar(char *const *arguments, int archive_fd, struct error *err)
     if (pid == 0) {
         if (prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0) == 0 &&
             dup2(archive_fd, STDIN_FILENO) >= 0 && dup2(archive_fd, STDOUT_FILENO) >= 0 &&
-            dup2(ends[1], STDERR_FILENO) >= 0)
+            dup2(ends[1], STDERR_FILENO) >= 0 && close_range(STDERR_FILENO + 1, ~0U, 0) == 0)
             execvpe("tar", arguments, (char *[]){ NULL });
         perror("cannot run tar");
         _exit(127);

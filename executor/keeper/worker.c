@@ -47,7 +47,6 @@ static int make_setup(const struct errand *errand, struct checkpoint_setup *setu
         .image_fd = errand->image_fd,
         .private_folders = folders,
         .rebuilt_folder = assignment->job_mount,
-        .cgroup = assignment->job_cgroup ? assignment->job_cgroup->tree : NULL,
     };
     if ((setup->tools_fd = open_tools(err)) < 0 ||
         (setup->cache_fd = folder_open(AT_FDCWD, cache, err)) < 0 ||
@@ -62,6 +61,7 @@ static int dump(const struct errand *errand, struct error *err)
     if (make_setup(errand, &setup, err) < 0 ||
         (setup.image_fd = make_user_folder(errand, ATTEMPT_IMAGE, err)) < 0)
         return -err->code;
+    setup.cgroup = errand->assignment->job_cgroup->tree;
     /* The agent travels with the job, which can then resume after Sublet has been upgraded. */
     if (linkat(errand->folder_fd, ATTEMPT_FILES "/" FILES_AGENT, setup.image_fd, FILES_AGENT, 0) <
         0)

@@ -1,0 +1,106 @@
+"""Guests and owners for the tests of reclaims."""
+
+import os
+import textwrap
+
+TWO_NODES = """\
+NodeName=n[1-2] CPUs=8 RealMemory=8000
+PartitionName=default_cpu Nodes=ALL Default=YES
+PartitionName=foo Nodes=n1 Owner=foo
+PartitionName=bar Nodes=n2 Owner=bar
+"""
+ONE_NODE = """\
+KillWait=1
+NodeName=n1 CPUs=8 RealMemory=8000
+PartitionName=default_cpu Nodes=ALL Default=YES
+PartitionName=foo Nodes=n1 Owner=foo
+"""
+
+# A computation that does round N once there is a file "go-N", and ends at the file "stop".
+# Its output depends on all its rounds; where it ran goes to another file.
+COMPUTATION = """\
+#!/usr/bin/python3
+import hashlib, os, socket, time
+
+with open("starts", "a") as starts:
+    print("start", file=starts)
+state = bytearray(hashlib.shake_128(b"seed").digest(4 << 20))
+done = 0
+while not os.path.exists("stop"):
+    if not os.path.exists(f"go-{done + 1}"):
+        time.sleep(0.005)
+        continue
+    done += 1
+    state = bytearray(hashlib.shake_128(state).digest(len(state)))
+    with open("hosts", "a") as hosts:
+        print(socket.gethostname(), file=hosts)
+    print("round", done, hashlib.sha256(state).hexdigest(), flush=True)
+print("finished")
+"""
+
+# For scripts: returns once the test has made the file.
+AWAIT = 'await() { until [ -e "$1" ]; do sleep 0.02; done; }'
+
+
+def start_guest(cluster, script, *options, user="jane"):
+    """Returns once the script, which may use `await FILE`, has printed "ready"."""
+    job = cluster.sbatch(user, *options, script=f"{AWAIT}\n{textwrap.dedent(script)}")
+    cluster.wait_for_output(user, job, "ready")
+    return job
+
+
+def reclaim(cluster, *options, user="bob", partition="foo"):
+    """Starts an owner's job on a whole node, and returns once its script runs."""
+    job = cluster.sbatch(
+        user, "-p", partition, "-c8", *options, "--wrap", "echo in; exec sleep 600"
+    )
+    cluster.wait_for_output(user, job, "in")
+    return job
+
+
+def leave(cluster, owner):
+    cluster.run("root", "scancel", owner)
+    cluster.wait_for_end(owner)
+
+
+def park(cluster, guest):
+    """Displaces a guest that has nowhere to go, and returns the owner's job."""
+    owner = reclaim(cluster)
+    assert cluster.wait_for_state(guest, "SUSPENDED").reason == "Checkpointed"
+    return owner
+
+
+def touch(cluster, name, user="jane"):
+    cluster.write(user, name, "")
+
+
+def details(cluster, job):
+    """The Key=value words of scontrol show job."""
+    words = cluster.output("root", "scontrol", "show", "job", job).split()
+    return dict(word.split("=", 1) for word in words if "=" in word)
+
+
+def job_cgroup(cluster, node, job):
+    """The folder in the v2 tree of the job's one attempt on that node."""
+    tree = (cluster.dir / "spool" / node / "cgroups").read_text().splitlines()[0]
+    (name,) = (name for name in os.listdir(tree) if name.startswith(f"job-{job}."))
+    return f"{tree}/{name}"
+
+
+def job_processes(cluster, node, job):
+    with open(f"{job_cgroup(cluster, node, job)}/cgroup.procs") as members:
+        return [int(pid) for pid in members]
+
+
+def parent_of(pid):
+    with open(f"/proc/{pid}/stat") as stat:
+        return int(stat.read().rpartition(")")[2].split()[1])
+
+
+def keeper_of(cluster, node, job):
+    """The first process of the job's PID namespace."""
+    pid = min(job_processes(cluster, node, job))
+    namespace = os.readlink(f"/proc/{pid}/ns/pid")
+    while os.readlink(f"/proc/{parent_of(pid)}/ns/pid") == namespace:
+        pid = parent_of(pid)
+    return pid

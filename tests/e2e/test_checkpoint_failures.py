@@ -1,0 +1,136 @@
+"""A guest that cannot be dumped or safely restored starts again, and is told why."""
+
+import os
+import signal
+import socket
+
+import pytest
+from condo import ONE_NODE, TWO_NODES, details, job_cgroup, leave, park, reclaim, start_guest, touch
+
+
+@pytest.fixture
+def cluster(make_cluster):
+    return make_cluster(ONE_NODE)
+
+
+def assert_started_again(cluster, guest, owner, cause):
+    touch(cluster, "stop")
+    leave(cluster, owner)
+    assert cluster.wait_for_end(guest) == "COMPLETED"
+    first, *notices, last = cluster.job_output("jane", guest).splitlines()
+    assert (first, last) == ("ready", "ready")
+    assert any("starts again from the top" in line and cause in line for line in notices), notices
+    assert details(cluster, guest)["Restarts"] == "1"
+
+
+def displace_for_good(cluster, guest):
+    owner = reclaim(cluster)
+    cluster.wait_for_state(guest, "PENDING")
+    return owner
+
+
+def test_a_connection_to_the_outside_is_not_dumped(cluster):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        connect = f"exec 5<>/dev/tcp/127.0.0.1/{server.getsockname()[1]}"
+        guest = start_guest(cluster, f"{connect}; echo ready; await stop")
+        assert_started_again(cluster, guest, displace_for_good(cluster, guest), "connection")
+
+
+def test_a_held_lock_is_not_dumped(cluster):
+    guest = start_guest(cluster, "exec 5>lock; flock 5; echo ready; await stop")
+    assert_started_again(cluster, guest, displace_for_good(cluster, guest), "lock")
+
+
+def test_with_no_requeue_a_guest_that_cannot_be_dumped_ends_as_preempted(cluster):
+    guest = start_guest(cluster, "exec 5>lock; flock 5; echo ready; await stop", "--no-requeue")
+    reclaim(cluster)
+    assert cluster.wait_for_end(guest) == "PREEMPTED"
+    assert "--no-requeue" in cluster.job_output("jane", guest)
+
+
+def test_an_input_that_changed_in_place_forbids_the_restore(cluster):
+    data = cluster.write("jane", "data", "old")
+    os.utime(data, (1, 1))
+    guest = start_guest(cluster, "exec 5<data; echo ready; await stop")
+    owner = park(cluster, guest)
+    data.write_text("new")
+    assert_started_again(cluster, guest, owner, f"{data} changed")
+
+
+def test_a_log_that_grew_meanwhile_does_not(cluster):
+    guest = start_guest(cluster, "exec 5>>log; echo ready; await stop; echo job >&5")
+    owner = park(cluster, guest)
+    (cluster.work("jane") / "log").write_text("other\n")
+    touch(cluster, "stop")
+    leave(cluster, owner)
+    assert cluster.wait_for_end(guest) == "COMPLETED"
+    assert cluster.job_output("jane", guest) == "ready\n"
+    assert (cluster.work("jane") / "log").read_text() == "other\njob\n"
+
+
+def test_a_log_swapped_for_a_link_gives_no_way_into_another_users_file(cluster):
+    private = cluster.write("bob", "private", "", mode=0o644)
+    guest = start_guest(
+        cluster, "exec 5>>log; echo ready; await stop; echo job >&5", "--no-requeue"
+    )
+    owner = park(cluster, guest)
+    cluster.run("jane", "ln", "-sf", private, "log")
+    touch(cluster, "stop")
+    leave(cluster, owner)
+    assert cluster.wait_for_end(guest) == "PREEMPTED"
+    assert private.read_text() == ""
+
+
+@pytest.mark.parametrize("name", ["pages-1.img", "manifest"])
+def test_a_flipped_bit_in_the_image_forbids_the_restore(cluster, name):
+    guest = start_guest(cluster, "echo ready; await stop")
+    owner = park(cluster, guest)
+    (path,) = cluster.dir.glob(f"spool/n1/attempts/*/image/{name}")
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    assert_started_again(cluster, guest, owner, "damaged")
+
+
+def test_a_full_spool_loses_no_job(make_cluster):
+    cluster = make_cluster(ONE_NODE, start=False)
+    spool = cluster.dir / "spool"
+    spool.mkdir(parents=True)
+    cluster.run("root", "mount", "-t", "tmpfs", "-o", "size=16m", "spool", spool)
+    try:
+        cluster.up()
+        hold = "data=$(head -c 24000000 /dev/zero | tr '\\0' x)"
+        guest = start_guest(cluster, f"{hold}; echo ready; await stop")
+        assert_started_again(cluster, guest, displace_for_good(cluster, guest), "checkpointed")
+    finally:
+        cluster.down()
+        cluster.run("root", "umount", spool)
+
+
+def test_a_process_from_outside_in_the_jobs_cgroup_forbids_the_dump(cluster):
+    guest = start_guest(cluster, "echo ready; await stop")
+    stranger = cluster.spawn("jane", "sleep", "600")
+    with open(f"{job_cgroup(cluster, 'n1', guest)}/cgroup.procs", "w") as members:
+        members.write(str(stranger.pid))
+    assert_started_again(cluster, guest, displace_for_good(cluster, guest), "did not start")
+    assert stranger.wait() == -signal.SIGKILL
+
+
+def test_a_guest_that_finishes_just_as_it_is_chosen_runs_once(cluster):
+    for number in range(30):
+        script = f"sleep 0.{number:03}; echo {number} >>done"
+        guest = cluster.sbatch("jane", "--no-requeue", "--wrap", script)
+        cluster.run("bob", "sbatch", "-W", "-p", "foo", "-c8", "--wrap", "true")
+        assert cluster.wait_for_end(guest) == "COMPLETED", cluster.job_output("jane", guest)
+    assert (cluster.work("jane") / "done").read_text().split() == [str(n) for n in range(30)]
+
+
+def test_a_cancel_during_a_dump_or_a_restore_ends_the_job(make_cluster):
+    cluster = make_cluster(TWO_NODES)
+    for number in range(8):
+        guest = start_guest(cluster, "echo ready; await stop", "-w", "n[1-2]", "-N1")
+        submit = "sbatch --parsable -p foo -c8 --wrap true"
+        cluster.run("root", "sh", "-c", f"{submit}; sleep 0.{15 * number:03}; scancel {guest}")
+        assert cluster.wait_for_end(guest) == "CANCELLED"
+        cluster.wait_for_empty_queue()
+    cluster.wait_until(lambda: not list(cluster.dir.glob("spool/*/attempts/*")), "an empty spool")
