@@ -87,6 +87,22 @@ static int set_options(const struct checkpoint_setup *setup, const char *log, st
     return 0;
 }
 
+/* Refusals for which CRIU would advise an option that users cannot give, and that is not safe. */
+static const char *put_plainly(const char *complaint)
+{
+    static const char *const phrases[][2] = {
+        { "Connected TCP socket", "it has a network connection open" },
+        { "In-flight connection", "it has a network connection open" },
+        { "file locks", "it holds a lock on a file" },
+        { "External socket", "it has a connection to a program outside the job" },
+        { "half of stream unix connection", "it has a connection to a program outside the job" },
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(phrases); i++)
+        if (strstr(complaint, phrases[i][0]))
+            return phrases[i][1];
+    return NULL;
+}
+
 /* CRIU's first error is the cause; those after it are consequences. */
 static int explain_failure(const struct checkpoint_setup *setup, const char *log, struct error *err)
 {
@@ -98,6 +114,8 @@ static int explain_failure(const struct checkpoint_setup *setup, const char *log
     for (size_t size = 0; lines && getline(&line, &size, lines) > 0;) {
         const char *origin = strstr(line, "Error (");
         const char *text = origin ? strstr(origin, "): ") : NULL;
+        if (text && put_plainly(text))
+            return error_set(err, ENOTSUP, "%s", put_plainly(text));
         if (text)
             return error_set(err, EIO, "CRIU says \"%.*s\"", (int)strcspn(text + 3, "\n"),
                              text + 3);

@@ -10,6 +10,7 @@
 #include <sys/vfs.h>
 
 #include "checkpoint/image.h"
+#include "checkpoint/process_stat.h"
 #include "common/file.h"
 #include "common/message.h"
 
@@ -138,21 +139,12 @@ static int examine_links(struct examination *examination, int pid, const char *k
     return 0;
 }
 
-/* Returns 0 for a process that is gone or outside the namespace. */
-static int parent_of(int pid)
-{
-    autofree char *path = xasprintf("/proc/%d/stat", pid);
-    autofree char *line = NULL;
-    struct error err;
-    const char *name_end =
-        file_read(AT_FDCWD, path, 1 << 16, &line, NULL, &err) < 0 ? NULL : strrchr(line, ')');
-    return name_end ? (int)strtol(name_end + strlen(") S "), NULL, 10) : 0;
-}
-
 static int examine_process(struct examination *examination, int pid, struct error *err)
 {
     /* Every way up from a process that is not in the tree ends at one whose parent is 1 or 0. */
-    if (pid != examination->manifest->root_pid && parent_of(pid) <= 1)
+    struct process_stat stat;
+    if (pid != examination->manifest->root_pid &&
+        (process_stat_read(pid, &stat) < 0 || stat.parent <= 1))
         return error_set(err, ENOTSUP, "a process that the job did not start is in its cgroup");
     autofree char *folder = xasprintf("/proc/%d/cwd", pid);
     examine_file(examination, folder, USE_FOLDER);

@@ -4,9 +4,14 @@
 #include <poll.h>
 #include <string.h>
 
+#include "checkpoint/process_stat.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/memory.h"
+
+enum {
+    MOMENT_US = 500
+};
 
 int freezer_set(const char *cgroup, bool frozen, struct error *err)
 {
@@ -14,13 +19,24 @@ int freezer_set(const char *cgroup, bool frozen, struct error *err)
     return file_set(AT_FDCWD, path, frozen ? "1" : "0", err);
 }
 
-int freezer_stop_all(const char *cgroup, int patience_ms, struct error *err)
+static bool any_thread_in_state(const char *cgroup, char state)
+{
+    autofree char *path = xasprintf("%s/cgroup.threads", cgroup);
+    autofclose FILE *threads = fopen(path, "re");
+    struct process_stat stat;
+    for (char line[32]; threads && fgets(line, sizeof line, threads);)
+        if (process_stat_read((int)strtol(line, NULL, 10), &stat) == 0 && stat.state == state)
+            return true;
+    return false;
+}
+
+static int freeze_by(const char *cgroup, int64_t deadline, struct error *err)
 {
     if (freezer_set(cgroup, true, err) < 0)
         return -err->code;
     autofree char *path = xasprintf("%s/cgroup.events", cgroup);
     autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
-    for (int64_t deadline = steady_clock_ms() + patience_ms;;) {
+    for (;;) {
         char events[256] = "";
         if (pread(fd, events, sizeof events - 1, 0) < 0)
             return error_from_errno(err, "cannot read %s", path);
@@ -32,6 +48,34 @@ int freezer_stop_all(const char *cgroup, int patience_ms, struct error *err)
                              "a process is stuck in the kernel and will not freeze");
         poll(&(struct pollfd){ .fd = fd, .events = POLLPRI }, 1, (int)left);
     }
+}
+
+/* A thread inside vfork() counts as frozen, but cannot be traced until its child has run on. It
+ * shows as D, or as R for a moment after anything has woken it. */
+int freezer_stop_all(const char *cgroup, int patience_ms, struct error *err)
+{
+    int64_t deadline = steady_clock_ms() + patience_ms;
+    while (freeze_by(cgroup, deadline, err) == 0) {
+        bool has_settled = !any_thread_in_state(cgroup, 'R');
+        if (has_settled && !any_thread_in_state(cgroup, 'D'))
+            return 0;
+        if (steady_clock_ms() > deadline)
+            return error_set(err, ETIMEDOUT, "a process stays inside vfork()");
+        if (has_settled && freezer_set(cgroup, false, err) < 0)
+            break;
+        usleep(MOMENT_US);
+    }
+    return -err->code;
+}
+
+uint64_t cgroup_memory_held(const CgroupPaths *cgroup)
+{
+    const char *stat = cgroup ? cgroup->memory_stat_file : NULL;
+    if (!stat)
+        return 0;
+    /* The first is v1's name, and the second v2's. */
+    return cgroup_counter(stat, "rss") + cgroup_counter(stat, "anon") +
+           cgroup_counter(stat, "shmem");
 }
 
 unsigned long long cgroup_counter(const char *path, const char *key)

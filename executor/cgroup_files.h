@@ -4,13 +4,18 @@
 #include <stdbool.h>
 
 #include "common/error.h"
+#include "executor/keeper.pb-c.h"
 
 /* Returns at once. Threads that are running stop within microseconds; none runs again in user
  * space. */
 int freezer_set(const char *cgroup, bool frozen, struct error *err);
 
-/* Freezes, and waits until every thread has stopped, those inside the kernel too. */
+/* Freezes, and waits until every thread has stopped where it can be dumped. That may take letting
+ * them run for a moment more. */
 int freezer_stop_all(const char *cgroup, int patience_ms, struct error *err);
+
+/* Bytes that the kernel could not simply drop, or 0 if that cannot be told. */
+uint64_t cgroup_memory_held(const CgroupPaths *cgroup);
 
 /* The number after a key in a file such as memory.events or cpu.stat, or 0. */
 unsigned long long cgroup_counter(const char *path, const char *key);

@@ -24,6 +24,7 @@ enum {
     CRIU_PATIENCE_MS = 5 * 60 * 1000,
     CRIU_PATIENCE_MS_PER_MIB = 100,
     LOWEST_PRIORITY = 19,
+    END_FILE_BYTES = 4096,
 };
 
 static const JobStatus *status_of(const struct custody *custody)
@@ -82,9 +83,9 @@ static _Noreturn void finish(struct custody *custody, AttemptEnd__Outcome outcom
     } else if (outcome == ATTEMPT_END__OUTCOME__LAUNCH_FAILED) {
         MESSAGE_SET(&end, wait_status, W_EXITCODE(1, 0));
     }
-    struct error err;
-    if (message_save(custody->folder_fd, ATTEMPT_END_FILE, &end, &err) < 0)
-        log_fatal(&err);
+    ProtobufCBinaryData packed = message_pack(&end);
+    if (fd_write_all(custody->end_fd, packed.data, packed.len) < 0)
+        log_line("job %u: cannot record its end: %m", status->id);
     _exit(0);
 }
 
@@ -166,6 +167,10 @@ void custody_begin(struct custody *custody, const Assignment *assignment)
     custody->folder_fd = folder_open(AT_FDCWD, assignment->folder, &err);
     if (custody->folder_fd < 0)
         log_fatal(&err);
+    /* Room is set aside now, since a job whose end cannot be recorded would run again. */
+    custody->end_fd =
+        openat(custody->folder_fd, ATTEMPT_END_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    fallocate(custody->end_fd, FALLOC_FL_KEEP_SIZE, 0, END_FILE_BYTES);
     if (assignment->image && begin_restore(custody, &err) < 0)
         fail_restore(custody, &err);
     if (!assignment->image && begin_anew(custody, &err) < 0)
@@ -215,6 +220,7 @@ static void announce_order(const struct custody *custody, const Order *order)
 static void fail_dump(struct custody *custody, const struct error *err)
 {
     set_frozen(custody, true);
+    worker_discard_image(custody->folder_fd);
     custody_reap(custody);
     if (custody->agent_has_ended && WIFEXITED(custody->wait_status))
         finish(custody, ATTEMPT_END__OUTCOME__EXITED); /* It finished just as it was chosen. */

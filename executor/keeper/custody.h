@@ -24,7 +24,7 @@ enum phase {
 
 struct custody {
     const Assignment *assignment;
-    int folder_fd;
+    int folder_fd, end_fd;
     enum phase phase;
     int report_fd; /* What the phase waits on: the agent's start, or a worker. May be -1. */
     pid_t agent;

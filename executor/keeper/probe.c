@@ -4,7 +4,6 @@
 #include <netinet/in.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -17,30 +16,18 @@
 
 enum {
     NOBODY = 65534,
-    PROBE_PATIENCE_MS = 30 * 1000,
-    SUBJECT_EXIT_CODE = 42
+    PROBE_PATIENCE_MS = 30 * 1000
 };
 
-/* It has a socket and an IPC namespace, which some versions of CRIU fail on. Closing ready_fd says
- * that it is ready. */
-static _Noreturn void be_subject(const Identity *user, int ready_fd)
+/* It has a socket and an IPC namespace, which some versions of CRIU fail on. */
+static _Noreturn void be_subject(const Identity *user)
 {
     struct error err;
-    sigset_t awaited;
-    sigemptyset(&awaited);
-    sigaddset(&awaited, SIGUSR1);
-    sigprocmask(SIG_BLOCK, &awaited, NULL);
-    dup2(ready_fd, STDOUT_FILENO);
-    close(STDIN_FILENO);
-    close_range(STDERR_FILENO, ~0U, 0);
-    if (setsid() < 0 || user_rights_assume(user, NULL, 0, &err) < 0 ||
-        socket(AF_INET, SOCK_STREAM, 0) < 0)
-        _exit(1);
-    prctl(PR_SET_DUMPABLE, 1);
-    close(STDOUT_FILENO);
-    while (sigwaitinfo(&awaited, NULL) < 0)
-        continue;
-    _exit(SUBJECT_EXIT_CODE);
+    close_range(STDIN_FILENO, STDERR_FILENO, 0);
+    if (setsid() >= 0 && user_rights_assume(user, NULL, 0, &err) == 0 &&
+        socket(AF_INET, SOCK_STREAM, 0) >= 0)
+        execl("/bin/sleep", "sleep", "infinity", NULL);
+    _exit(1);
 }
 
 static pid_t start_subject(const Identity *user, struct error *err)
@@ -53,10 +40,10 @@ static pid_t start_subject(const Identity *user, struct error *err)
     autoclose int ready_fd = ends[0];
     pid_t pid = sandbox_fork(NULL, CLONE_NEWIPC, err);
     if (pid == 0)
-        be_subject(user, ends[1]);
+        be_subject(user);
     close(ends[1]);
     char byte = 0;
-    fd_read_exactly(ready_fd, &byte, 1);
+    fd_read_exactly(ready_fd, &byte, 1); /* The pipe closes at its exec(). */
     return pid;
 }
 
@@ -112,7 +99,7 @@ int probe_checkpoints(const char *cache, struct error *err)
         return -err->code;
     int status = 0;
     if (kill(facts.root_pid, SIGUSR1) < 0 || waitpid(facts.root_pid, &status, 0) < 0 ||
-        status != W_EXITCODE(SUBJECT_EXIT_CODE, 0))
+        status != W_EXITCODE(0, SIGUSR1))
         return error_set(err, EIO, "a process did not survive a trial dump and restore");
 
     autoclose int cache_fd = cache ? folder_open(AT_FDCWD, cache, err) : -1;

@@ -23,7 +23,7 @@ enum {
 
 int sandbox_prepare(struct error *err)
 {
-    if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
+    if (chdir("/") < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
         return error_from_errno(err, "cannot detach the job's mounts");
     if (mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
         return error_from_errno(err, "cannot mount the job's /proc");

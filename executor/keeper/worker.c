@@ -1,13 +1,21 @@
 #include "executor/keeper/worker.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/statvfs.h>
 
 #include "common/cluster_dir.h"
 #include "common/file.h"
 #include "common/memory.h"
+#include "common/units.h"
+#include "executor/cgroup_files.h"
 #include "executor/keeper/sandbox.h"
 #include "executor/spool_layout.h"
+
+enum {
+    SPOOL_RESERVE_BYTES = 64 << 20
+};
 
 struct errand {
     const Assignment *assignment;
@@ -55,10 +63,36 @@ static int make_setup(const struct errand *errand, struct checkpoint_setup *setu
     return 0;
 }
 
+/* A dump that filled the spool would keep other jobs from starting. */
+static int check_room(const struct errand *errand, struct error *err)
+{
+    struct statvfs spool;
+    if (fstatvfs(errand->folder_fd, &spool) < 0)
+        return error_from_errno(err, "cannot examine the spool");
+    uint64_t needed = cgroup_memory_held(errand->assignment->job_cgroup) + SPOOL_RESERVE_BYTES;
+    uint64_t available = (uint64_t)spool.f_bavail * spool.f_frsize;
+    if (needed > available)
+        return error_set(err, ENOSPC, "the spool of node %s has room for %s, and it needs %s",
+                         errand->assignment->node, format_size(available >> 20).text,
+                         format_size(needed >> 20).text);
+    return 0;
+}
+
+void worker_discard_image(int folder_fd)
+{
+    int image_fd = openat(folder_fd, ATTEMPT_IMAGE, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *files = image_fd < 0 ? NULL : fdopendir(image_fd);
+    if (!files)
+        return;
+    for (const struct dirent *file; (file = readdir(files)) != NULL;)
+        unlinkat(image_fd, file->d_name, 0);
+    closedir(files);
+}
+
 static int dump(const struct errand *errand, struct error *err)
 {
     struct checkpoint_setup setup;
-    if (make_setup(errand, &setup, err) < 0 ||
+    if (check_room(errand, err) < 0 || make_setup(errand, &setup, err) < 0 ||
         (setup.image_fd = make_user_folder(errand, ATTEMPT_IMAGE, err)) < 0)
         return -err->code;
     setup.cgroup = errand->assignment->job_cgroup->tree;

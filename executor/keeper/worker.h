@@ -22,6 +22,9 @@ int worker_start_dump(const Assignment *assignment, int folder_fd, const Manifes
 int worker_start_restore(const Assignment *assignment, int folder_fd, int image_fd,
                          const Manifest *manifest, struct error *err);
 
+/* Gives back the room that a failed dump has taken. */
+void worker_discard_image(int folder_fd);
+
 /* A worker that died has failed. */
 struct worker_report worker_read(int fd);
 void worker_allow(int fd);

@@ -119,9 +119,11 @@ static CgroupPaths *paths_of(const struct cgroups *cgroups, const char *child)
         if (has_own_folders(cgroups->bases, role))
             paths->v1_folders[paths->n_v1_folders++] = path_of(&cgroups->bases[role], child, NULL);
     const struct base *memory = &cgroups->bases[MEMORY];
-    if (memory->path)
+    if (memory->path) {
         paths->oom_file =
             path_of(memory, child, memory->is_v1 ? "memory.oom_control" : "memory.events");
+        paths->memory_stat_file = path_of(memory, child, "memory.stat");
+    }
     return paths;
 }
 
@@ -166,14 +168,8 @@ void cgroups_freeze_job(const struct cgroups *cgroups, const AttemptId *id)
 
 uint64_t cgroups_job_memory(const struct cgroups *cgroups, const AttemptId *id)
 {
-    if (!cgroups || !cgroups->bases[MEMORY].path)
-        return UINT32_MAX;
-    const struct base *memory = &cgroups->bases[MEMORY];
-    autofree char *child = job_name(id);
-    autofree char *stat = path_of(memory, child, "memory.stat");
-    uint64_t bytes =
-        cgroup_counter(stat, memory->is_v1 ? "rss" : "anon") + cgroup_counter(stat, "shmem");
-    return (bytes >> 20) + 1;
+    automessage CgroupPaths *paths = cgroups_job_paths(cgroups, id);
+    return paths && paths->memory_stat_file ? (cgroup_memory_held(paths) >> 20) + 1 : UINT32_MAX;
 }
 
 void cgroups_read_usage(const struct cgroups *cgroups, AttemptEnd *end)

@@ -38,7 +38,7 @@ def test_a_connection_to_the_outside_is_not_dumped(cluster):
 
 def test_a_held_lock_is_not_dumped(cluster):
     guest = start_guest(cluster, "exec 5>lock; flock 5; echo ready; await stop")
-    assert_started_again(cluster, guest, displace_for_good(cluster, guest), "lock")
+    assert_started_again(cluster, guest, displace_for_good(cluster, guest), "holds a lock")
 
 
 def test_with_no_requeue_a_guest_that_cannot_be_dumped_ends_as_preempted(cluster):
@@ -101,7 +101,7 @@ def test_a_full_spool_loses_no_job(make_cluster):
         cluster.up()
         hold = "data=$(head -c 24000000 /dev/zero | tr '\\0' x)"
         guest = start_guest(cluster, f"{hold}; echo ready; await stop")
-        assert_started_again(cluster, guest, displace_for_good(cluster, guest), "checkpointed")
+        assert_started_again(cluster, guest, displace_for_good(cluster, guest), "has room for")
     finally:
         cluster.down()
         cluster.run("root", "umount", spool)

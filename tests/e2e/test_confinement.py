@@ -67,7 +67,7 @@ def test_nothing_outlives_its_job(make_cluster):
 def test_jobs_on_one_node_see_nothing_of_each_other(make_cluster):
     cluster = make_cluster(ONE_NODE)
     first = start_guest(cluster, "touch /dev/shm/a $TMPDIR/a; ipcmk -Q; echo $$ ready; await stop")
-    script = "find /dev/shm $TMPDIR -mindepth 1; ipcs -q | grep 0x; cat /proc/*/comm; echo $$"
+    script = "find /dev/shm $TMPDIR -mindepth 1; ipcs -q | grep 0x; cat /proc/[0-9]*/comm; echo $$"
     state, output = run_job(cluster, "jane", script)
     *names, pid = output.split()
     assert sorted(names) == ["agent", "script", "sublet-keeper"]

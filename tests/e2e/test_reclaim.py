@@ -99,6 +99,17 @@ def test_a_busy_pipeline_is_unharmed_by_reclaims_at_any_moment(make_cluster):
     assert lines == cluster.output("jane", "bash", "-c", loop).splitlines()
 
 
+def test_a_guest_that_is_frozen_inside_vfork_is_checkpointed_all_the_same(make_cluster):
+    cluster = make_cluster(ONE_NODE)
+    guest = start_guest(cluster, "echo ready; exec dash -c 'until [ -e stop ]; do /bin/true; done'")
+    for _ in range(8):
+        leave(cluster, park(cluster, guest))
+        cluster.wait_until(
+            lambda: not list(cluster.dir.glob("spool/*/attempts/*/image")), "a restore"
+        )
+    assert details(cluster, guest)["Checkpoints"] == "8"
+
+
 def test_a_non_member_is_refused_and_told_the_group(cluster):
     result = cluster.run("jane", "sbatch", "-p", "foo", "--wrap", "true", check=False)
     assert result.returncode != 0 and "group foo" in result.stderr
