@@ -4,6 +4,7 @@
 #define CLUSTER_VARIABLE "SUBLET_CLUSTER"     /* Names the folder that holds the socket. */
 #define DEFAULT_CLUSTER_DIR "/var/lib/sublet" /* For when it is not set. */
 #define SCHEDULER_SOCKET "scheduler.sock"
+#define RELAY_SOCKET "relay.sock"
 
 /* Connects to, or listens on, a Unix stream socket in a folder whose path may be of any length.
  * Both return a blocking descriptor or a negative errno. Listening replaces a socket left behind,

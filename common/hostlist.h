@@ -5,7 +5,9 @@
 
 #include "common/error.h"
 
-enum { MAX_HOSTLIST_NAMES = 1 << 20 };
+enum {
+    MAX_HOSTLIST_NAMES = 1 << 20
+};
 
 struct hostlist {
     char **names;

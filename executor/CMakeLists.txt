@@ -13,7 +13,7 @@ sublet_program(sublet-executor ${HELPER_DIR} SOURCES node/main.c LIBRARIES execu
 # These two start with every job. The agent is also dumped with it, and so must not depend on a
 # library that an upgrade could replace meanwhile.
 sublet_program(sublet-keeper ${HELPER_DIR}
-  SOURCES keeper/as_user.c keeper/custody.c keeper/environment.c keeper/main.c keeper/probe.c
+  SOURCES keeper/as_user.c keeper/custody.c keeper/main.c keeper/probe.c
           keeper/sandbox.c keeper/worker.c
   LIBRARIES executor_common)
 sublet_program(sublet-agent ${HELPER_DIR} SOURCES agent/login.c agent/main.c LIBRARIES executor_common)

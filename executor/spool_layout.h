@@ -10,6 +10,8 @@
  */
 #pragma once
 
+#include "common/job_mount.h"
+
 #define SPOOL_IDENTITY "identity" /* Random, and so different in a spool made anew. */
 #define SPOOL_CGROUPS "cgroups"   /* The executor's own cgroups, a path on each line. */
 #define SPOOL_AGENT "agent"
@@ -24,10 +26,6 @@
 #define ATTEMPT_FETCHED "fetched"
 #define ATTEMPT_IMAGE "image"
 #define ATTEMPT_CRIU "criu"
-
-#define FILES_SCRIPT "script"
-#define FILES_AGENT "agent"
-#define FILES_SCRATCH "tmp"
 
 /* A keeper is started with this descriptor: its listening socket, or for a probe its report. */
 enum {

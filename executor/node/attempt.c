@@ -8,7 +8,7 @@
 
 #include "checkpoint/image.h"
 #include "common/clock.h"
-#include "common/daemon/link.h"
+#include "common/link.h"
 #include "common/file.h"
 #include "common/log.h"
 #include "executor/node/cgroups.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/clock.h"
-#include "common/daemon/link.h"
+#include "common/daemon/tls_link.h"
 #include "common/log.h"
 #include "executor/node/attempts.h"
 #include "executor/node/cpus.h"

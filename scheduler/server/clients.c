@@ -3,7 +3,7 @@
 #include <event2/listener.h>
 
 #include "common/clock.h"
-#include "common/daemon/link.h"
+#include "common/link.h"
 #include "scheduler/server/outbox.h"
 
 enum {

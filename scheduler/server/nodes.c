@@ -3,7 +3,7 @@
 #include <event2/listener.h>
 
 #include "common/clock.h"
-#include "common/daemon/link.h"
+#include "common/daemon/tls_link.h"
 #include "common/daemon/tcp.h"
 #include "common/log.h"
 #include "scheduler/server/outbox.h"

@@ -1,8 +1,8 @@
 /* Framed messages over a socket, on an event loop. */
 #pragma once
 
+#include <event2/bufferevent.h>
 #include <event2/event.h>
-#include <openssl/ssl.h>
 #include <stdbool.h>
 
 #include "common/message.h"
@@ -20,12 +20,21 @@ struct link_handlers {
 /* The link owns the descriptor. */
 struct link *link_new(struct event_base *loop, int fd, const struct link_handlers *handlers,
                       void *owner);
-struct link *link_new_tls(struct event_base *loop, int fd, SSL_CTX *context, bool accepting,
-                          const struct link_handlers *handlers, void *owner);
+
+/* A link over a stream that has these options. `explain` may name the cause of its failure. */
+enum {
+    LINK_STREAM_OPTIONS = BEV_OPT_CLOSE_ON_FREE | BEV_OPT_DEFER_CALLBACKS
+};
+struct link *link_over(struct bufferevent *stream,
+                       const char *(*explain)(struct bufferevent *stream),
+                       const struct link_handlers *handlers, void *owner);
 
 void link_free(struct link *link); /* Accepts NULL. What has not left yet is dropped. */
 
 void link_send(struct link *link, const void *message);
+
+/* Bytes that were sent and have not left yet. */
+size_t link_backlog(const struct link *link);
 
 /* While paused it delivers no message, but still notices that the peer has gone. */
 void link_pause(struct link *link);

@@ -1,16 +1,19 @@
-#include "common/daemon/link.h"
+#include "common/link.h"
 
 #include <event2/buffer.h>
-#include <event2/bufferevent.h>
-#include <event2/bufferevent_ssl.h>
-#include <openssl/err.h>
 #include <string.h>
+#include <sys/socket.h>
+
+enum {
+    BULK_READ_BYTES = 256 << 10
+};
 
 struct link {
     struct bufferevent *stream; /* NULL once freed by a handler that is still running. */
     struct event *patience;
     const struct link_handlers *handlers;
     void *owner;
+    const char *(*explain)(struct bufferevent *stream); /* NULL on a plain socket. */
     bool paused;
     bool delivering;
 };
@@ -42,9 +45,28 @@ static bool deliver_one(struct link *link)
     return true;
 }
 
+/* libevent reads a socket 4 KiB at a time, once on each turn of its loop. */
+static void read_in_bulk(struct bufferevent *stream)
+{
+    struct evbuffer *input = bufferevent_get_input(stream);
+    struct evbuffer_iovec space;
+    if (evbuffer_get_length(input) < 4096)
+        return;
+    evbuffer_unfreeze(input, 0);
+    if (evbuffer_reserve_space(input, BULK_READ_BYTES, &space, 1) == 1) {
+        ssize_t count =
+            recv(bufferevent_getfd(stream), space.iov_base, space.iov_len, MSG_DONTWAIT);
+        space.iov_len = count > 0 ? (size_t)count : 0;
+        evbuffer_commit_space(input, &space, 1);
+    }
+    evbuffer_freeze(input, 0);
+}
+
 static void on_readable(struct bufferevent *stream, void *argument)
 {
     struct link *link = argument;
+    if (!link->explain && !link->paused)
+        read_in_bulk(stream);
     link->delivering = true;
     while (link->stream && !link->paused && deliver_one(link))
         continue;
@@ -68,43 +90,27 @@ static void on_event(struct bufferevent *stream, short events, void *argument)
     if (!(events & (BEV_EVENT_EOF | BEV_EVENT_ERROR)))
         return;
     const char *why = events & BEV_EVENT_EOF ? "it closed the connection" : strerror(errno);
-    unsigned long tls_error;
-    while ((tls_error = bufferevent_get_openssl_error(stream)) != 0)
-        if (ERR_GET_LIB(tls_error) == ERR_LIB_SSL)
-            why = "TLS failed; do both hosts have the same cluster key?";
-    link->handlers->closed(link->owner, why);
+    link->handlers->closed(link->owner, (link->explain ? link->explain(stream) : NULL) ?: why);
 }
 
-static struct link *link_over(struct bufferevent *stream, const struct link_handlers *handlers,
-                              void *owner)
+struct link *link_over(struct bufferevent *stream,
+                       const char *(*explain)(struct bufferevent *stream),
+                       const struct link_handlers *handlers, void *owner)
 {
     struct link *link = xcalloc(1, sizeof *link);
-    *link = (struct link){ .stream = stream, .handlers = handlers, .owner = owner };
+    *link =
+        (struct link){ .stream = stream, .handlers = handlers, .owner = owner, .explain = explain };
     bufferevent_setcb(stream, on_readable, on_drained, on_event, link);
     bufferevent_set_max_single_write(stream, 1 << 20);
     bufferevent_enable(stream, EV_READ | EV_WRITE);
     return link;
 }
 
-enum {
-    STREAM_OPTIONS = BEV_OPT_CLOSE_ON_FREE | BEV_OPT_DEFER_CALLBACKS
-};
-
 struct link *link_new(struct event_base *loop, int fd, const struct link_handlers *handlers,
                       void *owner)
 {
     evutil_make_socket_nonblocking(fd);
-    return link_over(bufferevent_socket_new(loop, fd, STREAM_OPTIONS), handlers, owner);
-}
-
-struct link *link_new_tls(struct event_base *loop, int fd, SSL_CTX *context, bool accepting,
-                          const struct link_handlers *handlers, void *owner)
-{
-    evutil_make_socket_nonblocking(fd);
-    struct bufferevent *stream = bufferevent_openssl_socket_new(
-        loop, fd, SSL_new(context),
-        accepting ? BUFFEREVENT_SSL_ACCEPTING : BUFFEREVENT_SSL_CONNECTING, STREAM_OPTIONS);
-    return link_over(stream, handlers, owner);
+    return link_over(bufferevent_socket_new(loop, fd, LINK_STREAM_OPTIONS), NULL, handlers, owner);
 }
 
 void link_free(struct link *link)
@@ -123,6 +129,11 @@ void link_send(struct link *link, const void *message)
     ProtobufCBinaryData frame = message_frame(message);
     bufferevent_write(link->stream, frame.data, frame.len);
     free(frame.data);
+}
+
+size_t link_backlog(const struct link *link)
+{
+    return evbuffer_get_length(bufferevent_get_output(link->stream));
 }
 
 void link_pause(struct link *link)
