@@ -13,11 +13,13 @@ static const int propagated_limits[] = {
 
 /* How the variables that describe a job begin. They are untrue of a job that it submits. */
 static const char *const job_variables[] = {
-    "SLURMD_",          "SLURM_ARRAY_",  "SLURM_CPUS_",     "SLURM_EXPORT_ENV=", "SLURM_GPUS",
-    "SLURM_GTIDS=",     "SLURM_JOB_",    "SLURM_JOBID=",    "SLURM_LOCALID=",    "SLURM_MEM_PER_",
-    "SLURM_NNODES=",    "SLURM_NODEID=", "SLURM_NODELIST=", "SLURM_NPROCS=",     "SLURM_NTASKS",
-    "SLURM_OPEN_MODE=", "SLURM_PROCID=", "SLURM_RESTART_",  "SLURM_STEP",        "SLURM_SUBMIT_",
-    "SLURM_TASK_PID=",  "SLURM_TASKS_",  "SLURM_TRES_",
+    "SLURMD_",         "SLURM_ARRAY_",    "SLURM_CPUS_",     "SLURM_EXPORT_ENV=",
+    "SLURM_GPUS",      "SLURM_GTIDS=",    "SLURM_JOB_",      "SLURM_JOBID=",
+    "SLURM_LOCALID=",  "SLURM_MEM_PER_",  "SLURM_NNODES=",   "SLURM_NODEID=",
+    "SLURM_NODELIST=", "SLURM_NPROCS=",   "SLURM_NTASKS",    "SLURM_OPEN_MODE=",
+    "SLURM_PROCID=",   "SLURM_RESTART_",  "SLURM_STEP",      "SLURM_SUBMIT_",
+    "SLURM_TASK_PID=", "SLURM_TASKS_",    "SLURM_TRES_",     "SLURM_DISTRIBUTION=",
+    "SLURM_HINT=",     "SLURM_MEM_BIND=", "SLURM_GPU_BIND=",
 };
 
 static bool begins_with(const char *text, const char *prefix)
@@ -78,6 +80,15 @@ static void set_variable(struct words *environment, char *variable)
         }
     }
     words_take(environment, variable);
+}
+
+void context_set_variables(JobContext *context, const struct words *variables)
+{
+    struct words environment = { .items = context->environment, .count = context->n_environment };
+    for (size_t i = 0; i < variables->count; i++)
+        set_variable(&environment, xstrdup(variables->items[i]));
+    context->environment = environment.items;
+    context->n_environment = environment.count;
 }
 
 static int build_environment(const char *export_list, struct words *environment, struct error *err)

@@ -12,5 +12,8 @@
 int context_build(const char *export_list, const struct words *arguments, JobContext **out,
                   struct error *err);
 
+/* Copies each NAME=VALUE, in place of any other value of that name. */
+void context_set_variables(JobContext *context, const struct words *variables);
+
 /* Whether a job with this list starts from its user's login variables. */
 bool export_implies_login(const char *export_list);

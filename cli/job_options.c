@@ -1,14 +1,17 @@
 #include "cli/job_options.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 
+#include "cli/binding_options.h"
 #include "cli/command.h"
 #include "cli/context.h"
 #include "cli/job_values.h"
 #include "common/message.h"
 
 #define IN_REQUEST(field) offsetof(struct job_options, request.field)
+#define IN_OPTIONS(field) offsetof(struct job_options, field)
 
 /* clang-format off */
 const struct option_row job_option_rows[] = {
@@ -39,12 +42,52 @@ const struct option_row job_option_rows[] = {
     { .name = "cpus-per-task", .letter = 'c', .value = "COUNT",
       .parse = job_parse_count, .offset = IN_REQUEST(cpus_per_task),
       .help = "CPUs for each task" },
-    { .name = "mem", .value = "SIZE", .variable = "SBATCH_MEM_PER_NODE", .rival = "mem-per-cpu",
-      .parse = job_parse_memory,
+    { .name = "mem", .value = "SIZE", .variable = "SBATCH_MEM_PER_NODE",
+      .rival = "mem-per-cpu,mem-per-gpu", .parse = job_parse_memory,
       .help = "memory on each node, such as 16G; 0 for all" },
-    { .name = "mem-per-cpu", .value = "SIZE", .variable = "SBATCH_MEM_PER_CPU", .rival = "mem",
-      .parse = job_parse_memory_per_cpu,
+    { .name = "mem-per-cpu", .value = "SIZE", .variable = "SBATCH_MEM_PER_CPU",
+      .rival = "mem,mem-per-gpu", .parse = job_parse_memory_per_cpu,
       .help = "memory for each CPU" },
+    { .name = "gres", .value = "NAME[:TYPE][:N]", .variable = "SBATCH_GRES",
+      .parse = job_parse_gres, .offset = IN_OPTIONS(gres),
+      .help = "resources on each node, such as gpu:a100:2" },
+    { .name = "gpus", .letter = 'G', .value = "[TYPE:]N", .variable = "SBATCH_GPUS",
+      .parse = job_parse_gpus, .offset = IN_OPTIONS(gres),
+      .help = "GPUs in all" },
+    { .name = "gpus-per-node", .value = "[TYPE:]N", .variable = "SBATCH_GPUS_PER_NODE",
+      .parse = job_parse_gpus_per_node, .offset = IN_OPTIONS(gres),
+      .help = "GPUs on each node" },
+    { .name = "gpus-per-task", .value = "[TYPE:]N", .variable = "SBATCH_GPUS_PER_TASK",
+      .parse = job_parse_gpus_per_task, .offset = IN_OPTIONS(gres),
+      .help = "GPUs for each task, which sees only those" },
+    { .name = "cpus-per-gpu", .value = "COUNT", .variable = "SBATCH_CPUS_PER_GPU",
+      .parse = job_parse_count, .offset = IN_REQUEST(cpus_per_gpu),
+      .help = "CPUs for each GPU" },
+    { .name = "mem-per-gpu", .value = "SIZE", .variable = "SBATCH_MEM_PER_GPU",
+      .rival = "mem,mem-per-cpu", .parse = job_parse_memory_per_gpu,
+      .help = "memory for each GPU" },
+    { .name = "ntasks-per-gpu", .value = "COUNT",
+      .parse = job_parse_count, .offset = IN_REQUEST(tasks_per_gpu),
+      .help = "have this many tasks share each GPU" },
+    { .name = "ntasks-per-socket", .value = "COUNT",
+      .parse = job_parse_count, .offset = IN_OPTIONS(tasks_per_socket),
+      .help = "bind this many tasks to a socket, then use the next" },
+    { .name = "distribution", .letter = 'm', .value = "NODES[:SOCKETS]",
+      .variable = "SBATCH_DISTRIBUTION",
+      .parse = binding_check_distribution, .offset = IN_OPTIONS(distribution),
+      .help = "deal out tasks by block, cyclic or plane=SIZE" },
+    { .name = "hint", .value = "HINT", .variable = "SBATCH_HINT",
+      .parse = job_parse_hint,
+      .help = "nomultithread makes each CPU a whole core" },
+    { .name = "threads-per-core", .value = "1", .variable = "SBATCH_THREADS_PER_CORE",
+      .parse = job_parse_threads_per_core,
+      .help = "the same as --hint=nomultithread" },
+    { .name = "mem-bind", .value = "RULE", .variable = "SBATCH_MEM_BIND",
+      .parse = binding_check_mem_bind, .offset = IN_OPTIONS(mem_bind),
+      .help = "keep tasks' memory local, or on map_mem:LIST" },
+    { .name = "gpu-bind", .value = "RULE", .variable = "SBATCH_GPU_BIND",
+      .parse = binding_check_gpu_bind, .offset = IN_OPTIONS(gpu_bind),
+      .help = "show a task only some GPUs, such as the closest" },
     { .name = "exclusive", .value = "", .value_is_optional = true, .variable = "SBATCH_EXCLUSIVE",
       .parse = job_parse_exclusive,
       .help = "share no node with another job" },
@@ -76,7 +119,7 @@ const struct option_row job_option_rows[] = {
       .parse = job_parse_open_mode,
       .help = "append to those files, or truncate them" },
     { .name = "export", .value = "LIST", .variable = "SBATCH_EXPORT",
-      .parse = option_text, .offset = offsetof(struct job_options, export_list),
+      .parse = option_text, .offset = IN_OPTIONS(export_list),
       .help = "variables to pass: ALL, NONE, NAME, NAME=VALUE" },
     { .name = "get-user-env", .value = "", .value_is_optional = true,
       .variable = "SBATCH_GET_USER_ENV", .parse = job_parse_get_user_env,
@@ -114,6 +157,7 @@ void job_options_init(struct job_options *job)
 void job_options_clear(struct job_options *job)
 {
     words_clear(&job->partitions);
+    words_clear(&job->gres.texts);
     words_clear(&job->texts);
     job_options_init(job);
 }
@@ -146,6 +190,8 @@ static void settle_counts(JobRequest *request)
     request->has_tasks = request->tasks > 0;
     request->has_tasks_per_node = request->tasks_per_node > 0;
     request->has_cpus_per_task = request->cpus_per_task > 0;
+    request->has_cpus_per_gpu = request->cpus_per_gpu > 0;
+    request->has_tasks_per_gpu = request->tasks_per_gpu > 0;
     request->has_array_throttle = request->array_throttle > 0;
 }
 
@@ -170,6 +216,35 @@ int job_options_finish(struct job_options *job, const char *default_name, const 
     request->has_mail_events = request->mail_events != 0;
     if (export_implies_login(job->export_list))
         MESSAGE_SET(request, login_environment, true);
+    if (job_gres_settle(&job->gres, request, err) < 0)
+        return -err->code;
     settle_counts(request);
     return 0;
+}
+
+void job_options_variables(const struct job_options *job, struct words *variables)
+{
+    const struct {
+        const char *name;
+        const char *text;
+        uint64_t count;
+    } given[] = {
+        { "SLURM_DISTRIBUTION", .text = job->distribution },
+        { "SLURM_HINT", .text = job->hint },
+        { "SLURM_MEM_BIND", .text = job->mem_bind },
+        { "SLURM_GPU_BIND", .text = job->gpu_bind },
+        { "SLURM_GPUS", .text = job->gres.gpus.text },
+        { "SLURM_GPUS_PER_NODE", .text = job->gres.gpus_per_node.text },
+        { "SLURM_GPUS_PER_TASK", .text = job->gres.gpus_per_task.text },
+        { "SLURM_NTASKS_PER_SOCKET", .count = job->tasks_per_socket },
+        { "SLURM_NTASKS_PER_GPU", .count = job->request.tasks_per_gpu },
+        { "SLURM_CPUS_PER_GPU", .count = job->request.cpus_per_gpu },
+        { "SLURM_MEM_PER_GPU", .count = job->request.memory_per_gpu_mib },
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(given); i++) {
+        if (given[i].text)
+            words_take(variables, xasprintf("%s=%s", given[i].name, given[i].text));
+        else if (given[i].count)
+            words_take(variables, xasprintf("%s=%" PRIu64, given[i].name, given[i].count));
+    }
 }

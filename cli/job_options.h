@@ -2,6 +2,7 @@
  * this table, from its command line, its script's directives and its environment. */
 #pragma once
 
+#include "cli/job_gres.h"
 #include "cli/options.h"
 #include "common/wire/job.pb-c.h"
 
@@ -10,6 +11,14 @@ struct job_options {
     JobRequest request;
     const char *export_list; /* As context_build() reads it. */
 
+    /* Defaults for the job's steps, as binding_options_parse() reads them. */
+    const char *distribution;
+    const char *hint;
+    const char *mem_bind;
+    const char *gpu_bind;
+    uint32_t tasks_per_socket;
+
+    struct job_gres gres;
     WarningSignal warning;
     struct words partitions;
     struct words texts;
@@ -26,6 +35,9 @@ void job_options_clear(struct job_options *job);
  * default_name, which is borrowed, unless it was given a name. */
 int job_options_finish(struct job_options *job, const char *default_name, const char *script_path,
                        struct error *err);
+
+/* Adds a NAME=VALUE for each given option that the job's steps take from their environment. */
+void job_options_variables(const struct job_options *job, struct words *variables);
 
 /* "BEGIN,END", for a mask of MailEvent. The caller frees it. */
 char *mail_events_format(uint32_t events);

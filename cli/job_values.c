@@ -113,6 +113,29 @@ int job_parse_get_user_env(const char *value, void *field, struct error *err)
     return 0;
 }
 
+int job_parse_hint(const char *value, void *field, struct error *err)
+{
+    struct job_options *job = field;
+    bool whole_cores =
+        strcasecmp(value, "nomultithread") == 0 || strcasecmp(value, "compute_bound") == 0;
+    if (!whole_cores && strcasecmp(value, "multithread") != 0)
+        return error_set(
+            err, ENOTSUP,
+            "\"%s\" is not supported; give nomultithread, compute_bound or multithread", value);
+    job->hint = value;
+    MESSAGE_SET(&job->request, one_thread_per_core, whole_cores);
+    return 0;
+}
+
+int job_parse_threads_per_core(const char *value, void *field, struct error *err)
+{
+    if (strcmp(value, "1") != 0)
+        return error_set(err, ENOTSUP,
+                         "\"%s\" is not supported; give 1, or leave it out to use every thread",
+                         value);
+    return job_parse_hint("nomultithread", field, err);
+}
+
 int job_parse_hold(const char *value, void *field, struct error *err)
 {
     MESSAGE_SET(request_of(field), hold, true);
@@ -163,6 +186,8 @@ static void set_memory(JobRequest *request, uint64_t mib, bool per_cpu)
     request->memory_per_cpu_mib = per_cpu ? mib : 0;
     request->has_memory_per_node_mib = !per_cpu;
     request->memory_per_node_mib = per_cpu ? 0 : mib;
+    request->has_memory_per_gpu_mib = false;
+    request->memory_per_gpu_mib = 0;
 }
 
 int job_parse_memory(const char *value, void *field, struct error *err)
@@ -181,6 +206,19 @@ int job_parse_memory_per_cpu(const char *value, void *field, struct error *err)
     if (parse_size(value, &mib, err) < 0)
         return -err->code;
     set_memory(request_of(field), mib, mib > 0);
+    return 0;
+}
+
+int job_parse_memory_per_gpu(const char *value, void *field, struct error *err)
+{
+    JobRequest *request = request_of(field);
+    uint64_t mib = 0;
+    if (parse_size(value, &mib, err) < 0)
+        return -err->code;
+    set_memory(request, 0, false);
+    request->has_memory_per_node_mib = mib == 0;
+    request->has_memory_per_gpu_mib = mib > 0;
+    request->memory_per_gpu_mib = mib;
     return 0;
 }
 

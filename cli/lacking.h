@@ -2,12 +2,10 @@
 #pragma once
 
 #define NO_ACCOUNTS "Sublet has no fair share, QOS or workload keys yet"
-#define NO_BINDING "Sublet does not lay out or bind tasks yet"
 #define NO_CLUSTERS "commands reach the one cluster that SUBLET_CLUSTER names"
 #define NO_CONTAINERS "Sublet does not start containers; run one from the script"
 #define NO_DEFERRAL "Sublet cannot make a job wait for a time or for other jobs yet"
 #define NO_ESTIMATES "Sublet does not estimate start times yet"
-#define NO_GPUS "Sublet does not schedule GPUs or other generic resources yet"
 #define NO_HIDING "Sublet hides no partitions"
 #define NO_LICENSES "Sublet does not schedule licenses yet"
 #define NO_PRIORITIES "Sublet has no adjustable priorities yet"

@@ -223,8 +223,10 @@ int options_read_environment(const struct option_group *groups, struct arguments
 static int check_rival(const struct arguments *arguments, const struct option_use *use,
                        struct error *err)
 {
-    for (const struct option_use *other = arguments->uses; use->row->rival && other < use; other++)
-        if (strcmp(other->row->name, use->row->rival) == 0)
+    autowords struct words rivals = { 0 };
+    words_split(&rivals, use->row->rival ?: "");
+    for (const struct option_use *other = arguments->uses; other < use; other++)
+        if (words_contain(&rivals, other->row->name))
             return error_set(err, EINVAL, "--%s and --%s exclude each other; keep one",
                              other->row->name, use->row->name);
     return 0;

@@ -23,7 +23,7 @@ struct option_row {
     bool command_line_only;
     const char *value;    /* Its name in --help; "" for none there; NULL if it takes none. */
     const char *variable; /* The environment variable that also sets it. */
-    const char *rival;    /* The name of an option that the same source may not also give. */
+    const char *rival; /* Options, with commas between, that the same source may not also give. */
     option_parser *parse;
     size_t offset; /* Of the parser's field, in the group's target. */
     const char *help;

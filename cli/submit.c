@@ -18,6 +18,9 @@ int submit_job(struct job_options *job, const struct script *script, const struc
     automessage JobContext *context = NULL;
     if (context_build(job->export_list, arguments, &context, err) < 0)
         return -err->code;
+    autowords struct words variables = { 0 };
+    job_options_variables(job, &variables);
+    context_set_variables(context, &variables);
     uint8_t token[TOKEN_BYTES];
     if (getrandom(token, sizeof token, 0) != sizeof token)
         return error_from_errno(err, "cannot get random bytes");

@@ -128,7 +128,7 @@ def test_bad_requests_are_refused_with_the_cause(cluster):
         (["missing.sh"], "missing.sh: No such file"),
         (["/bin/true"], "is a binary file"),
         (["--wrap", "sleep", "1"], "put the whole command in quotes"),
-        (["--gres=gpu:1", "--wrap=true"], "--gres is not supported"),
+        (["--gpu-freq=low", "--wrap=true"], "--gpu-freq is not supported"),
         (["-p", "foo", "--wrap=true"], "group foo"),
         (["-c", "9", "--wrap=true"], "Batch job submission failed"),
     ]:

@@ -125,7 +125,7 @@ static void switches_and_the_last_of_two_opposites(void **state)
 
 static void what_is_lacking_is_refused_by_name(void **state)
 {
-    assert_refused(PARSE("--gres=gpu:1"), err, "--gres is not supported");
+    assert_refused(PARSE("--gpu-freq=low"), err, "--gpu-freq is not supported");
     assert_refused(PARSE("-d", "afterok:1"), err, "--dependency is not supported");
     assert_refused(PARSE("--exclusive=user"), err, "\"user\" is not supported");
     assert_refused(PARSE("--checkpoint=force"), err, "\"force\" is not supported");
