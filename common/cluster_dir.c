@@ -44,3 +44,9 @@ char *installation_prefix(void)
         folder = dirname(folder);
     return xstrdup(dirname(folder));
 }
+
+char *helper_program(const char *name)
+{
+    autofree char *prefix = installation_prefix();
+    return xasprintf("%s/libexec/sublet/%s", prefix, name);
+}

@@ -15,3 +15,6 @@ int socket_listen_at(int dir_fd, const char *name);
 /* The folder above bin/ and libexec/sublet/, in one of which the running program lies. The caller
  * frees it. */
 char *installation_prefix(void);
+
+/* The path of something in libexec/sublet/, or for "" of that folder. The caller frees it. */
+char *helper_program(const char *name);

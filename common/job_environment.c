@@ -137,6 +137,17 @@ void environment_describe_job(const Allocation *allocation)
     describe_allocation(allocation->job);
     describe_array(allocation->job);
     instruct_launchers();
+    environment_suggest_threads(allocation->job->submission->request->cpus_per_task);
+}
+
+void environment_suggest_threads(uint32_t cpus_per_task)
+{
+    const char *current = getenv("OMP_NUM_THREADS");
+    const char *suggested = getenv("SUBLET_OMP_NUM_THREADS");
+    if (current && (!suggested || strcmp(current, suggested) != 0))
+        return;
+    set_if_given("OMP_NUM_THREADS", cpus_per_task);
+    set_if_given("SUBLET_OMP_NUM_THREADS", cpus_per_task);
 }
 
 void environment_describe_node(const Lodging *lodging, const char *job_mount)

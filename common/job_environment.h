@@ -6,6 +6,9 @@
 /* Those that describe a running job as a whole, and are the same on each of its nodes. */
 void environment_describe_job(const Allocation *allocation);
 
+/* Sets OMP_NUM_THREADS, or for 0 removes it, unless its value is the user's own. */
+void environment_suggest_threads(uint32_t cpus_per_task);
+
 /* Those of the node that the process is on, and of the sandbox that it is in. */
 void environment_describe_node(const Lodging *lodging, const char *job_mount);
 

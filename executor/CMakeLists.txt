@@ -3,12 +3,19 @@ sublet_schema(executor_common keeper.proto)
 target_link_libraries(executor_common PUBLIC checkpoint)
 
 sublet_library(executor
-  node/attempt.c node/attempts.c node/cgroup_bases.c node/cgroups.c node/cpus.c node/doctor.c node/keepers.c node/spool.c
+  node/attempt.c node/attempts.c node/cgroup_bases.c node/cgroups.c node/cpus.c node/doctor.c node/keepers.c node/lodging.c node/spool.c
   node/transfer.c node/uplink.c)
 target_link_libraries(executor
-  PUBLIC executor_common daemon PkgConfig::glib PkgConfig::hwloc
+  PUBLIC executor_common steps daemon PkgConfig::glib PkgConfig::hwloc
   PRIVATE PkgConfig::cgroup)
 sublet_program(sublet-executor ${HELPER_DIR} SOURCES node/main.c LIBRARIES executor)
+
+sublet_program(sublet-relay ${HELPER_DIR}
+  SOURCES relay/agents.c relay/lines.c relay/main.c relay/splice.c
+  LIBRARIES executor_common daemon PkgConfig::glib)
+
+add_subdirectory(steps)
+add_subdirectory(wireup)
 
 # These two start with every job. The agent is also dumped with it, and so must not depend on a
 # library that an upgrade could replace meanwhile.
@@ -16,6 +23,9 @@ sublet_program(sublet-keeper ${HELPER_DIR}
   SOURCES keeper/as_user.c keeper/custody.c keeper/main.c keeper/probe.c
           keeper/sandbox.c keeper/worker.c
   LIBRARIES executor_common)
-sublet_program(sublet-agent ${HELPER_DIR} SOURCES agent/login.c agent/main.c LIBRARIES executor_common)
+sublet_program(sublet-agent ${HELPER_DIR}
+  SOURCES agent/callers.c agent/head.c agent/input.c agent/job.c agent/login.c agent/main.c agent/mpi.c
+          agent/output.c agent/step.c agent/task.c
+  LIBRARIES executor_common steps wireup_client link)
 target_link_options(sublet-keeper PRIVATE -static-pie)
 target_link_options(sublet-agent PRIVATE -static-pie -s)

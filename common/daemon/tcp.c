@@ -81,14 +81,25 @@ static void set_option(int fd, int level, int name, int value)
     setsockopt(fd, level, name, &value, sizeof value);
 }
 
+static void limit_stalls(int fd, int seconds)
+{
+    set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, seconds * 1000);
+    struct timeval limit = { .tv_sec = seconds };
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+}
+
 void tcp_tune(int fd)
 {
     set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
     set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
     set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, SILENCE_LIMIT_S / 3);
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, SILENCE_LIMIT_S / 6);
-    set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, SILENCE_LIMIT_S * 1000);
-    struct timeval limit = { .tv_sec = SILENCE_LIMIT_S };
-    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
-    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, 4);
+    limit_stalls(fd, SILENCE_LIMIT_S);
+}
+
+void tcp_allow_stalls(int fd)
+{
+    limit_stalls(fd, 0);
 }

@@ -26,3 +26,6 @@ int tcp_connect(const struct tcp_address *address, int flags, struct error *err)
 /* Small messages leave at once, and a peer that has vanished is noticed within half a minute, by
  * blocking calls too. */
 void tcp_tune(int fd);
+
+/* For a tuned socket whose peer may stay silent, or stop reading, for any length of time. */
+void tcp_allow_stalls(int fd);

@@ -1,6 +1,7 @@
 #include "common/daemon/tls.h"
 
 #include <fcntl.h>
+#include <openssl/err.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -71,4 +72,32 @@ int tls_context_load(const char *key_path, SSL_CTX **out, struct error *err)
     SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF); /* Frames show a cut themselves. */
     *out = context;
     return 0;
+}
+
+void tls_close(SSL **connection)
+{
+    SSL_free(take_pointer(connection));
+    ERR_clear_error(); /* What is left there would be blamed on this thread's next connection. */
+}
+
+SSL *tls_shake_hands(SSL_CTX *context, int fd, int (*role)(SSL *connection))
+{
+    autotls SSL *connection = SSL_new(context);
+    BIO *socket = BIO_new_socket(fd, BIO_CLOSE);
+    SSL_set_bio(connection, socket, socket);
+    return role(connection) == 1 ? take_pointer(&connection) : NULL;
+}
+
+int tls_read(void *connection, void *data, size_t size)
+{
+    for (size_t done = 0, count = 0; done < size; done += count)
+        if (!SSL_read_ex(connection, (char *)data + done, size - done, &count))
+            return -EPIPE;
+    return 0;
+}
+
+int tls_write(void *connection, void *data, size_t size)
+{
+    size_t written = 0;
+    return SSL_write_ex(connection, data, size, &written) ? 0 : -EPIPE;
 }

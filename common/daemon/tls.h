@@ -8,3 +8,16 @@
 
 /* One context serves both roles. Refuses a key that other users could read. */
 int tls_context_load(const char *key_path, SSL_CTX **out, struct error *err);
+
+/* Blocking connections, for threads. */
+
+#define autotls __attribute__((cleanup(tls_close)))
+
+/* Takes the descriptor. `role` is SSL_accept or SSL_connect. Returns NULL if the handshake fails.
+ */
+SSL *tls_shake_hands(SSL_CTX *context, int fd, int (*role)(SSL *connection));
+void tls_close(SSL **connection); /* Accepts a NULL one. */
+
+/* Both move exactly this many bytes on an SSL, and return 0 or -EPIPE. */
+int tls_read(void *connection, void *data, size_t size);
+int tls_write(void *connection, void *data, size_t size);

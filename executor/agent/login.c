@@ -8,6 +8,7 @@
 
 #include "common/file.h"
 #include "common/memory.h"
+#include "executor/agent/job.h"
 
 enum {
     LOGIN_PATIENCE_S = 120,
@@ -26,9 +27,7 @@ static _Noreturn void become_login_shell(const char *shell, int output_fd)
     for (size_t i = 0; i < ARRAY_LENGTH(kept); i++)
         environment[i + 1] = xasprintf("%s=%s", kept[i], getenv(kept[i]) ?: "");
 
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    unblock_signals();
     alarm(LOGIN_PATIENCE_S);
     int null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
     char *name = xasprintf("-%s", basename(shell));

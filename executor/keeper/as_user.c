@@ -4,25 +4,20 @@
 #include <sched.h>
 #include <stdarg.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "checkpoint/user_rights.h"
+#include "common/job_environment.h"
 #include "common/job_files.h"
-#include "common/memory.h"
+#include "common/job_process.h"
+#include "common/message.h"
 #include "common/text.h"
 #include "executor/agent/agent.h"
-#include "executor/keeper/environment.h"
 #include "executor/keeper/sandbox.h"
 #include "executor/spool_layout.h"
 
 enum {
     NOTICE_PATIENCE_S = 5
-};
-
-/* Output is always opened for appending: CRIU then accepts a file that has grown meanwhile. */
-enum {
-    OUTPUT_FLAGS = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY
 };
 
 static int become_user(const JobContext *context, struct error *err)
@@ -31,63 +26,65 @@ static int become_user(const JobContext *context, struct error *err)
     return user_rights_assume(context->identity, NULL, 0, err);
 }
 
-/* A submitter's soft limits hold as far as this node's hard ones let them. */
-static void inherit_limits(const JobContext *context)
+static int prepare_script(const JobInfo *job, struct error *err)
 {
-    for (size_t i = 0; i < context->n_limits; i++) {
-        const ResourceLimit *wanted = context->limits[i];
-        struct rlimit limit;
-        if (getrlimit(wanted->resource, &limit) < 0)
-            continue;
-        limit.rlim_cur = wanted->soft < limit.rlim_max ? wanted->soft : limit.rlim_max;
-        setrlimit(wanted->resource, &limit);
-    }
-}
-
-static int open_stream(int stream, const char *path, int flags, struct error *err)
-{
-    autoclose int fd = open(path, flags | O_CLOEXEC, 0666);
-    if (fd < 0 || dup2(fd, stream) < 0)
-        return error_from_errno(err, "cannot open the %s file %s",
-                                stream == STDIN_FILENO ? "input" : "output", path);
-    return 0;
-}
-
-static int open_streams(const JobInfo *job, struct error *err)
-{
+    const JobRequest *request = job->submission->request;
     autofree char *input = job_stdin_path(job);
     autofree char *output = job_stdout_path(job);
     autofree char *errors = job_stderr_path(job);
-    bool keeps_output = job->submission->request->append_output || job->status->restarts > 0;
-    int flags = OUTPUT_FLAGS | (keeps_output ? 0 : O_TRUNC);
-    if (open_stream(STDOUT_FILENO, output, flags, err) < 0 ||
-        open_stream(STDERR_FILENO, errors, flags, err) < 0)
+    bool keeps_output = request->append_output || job->status->restarts > 0;
+    if (process_enter_folder(request->work_dir, err) < 0)
         return -err->code;
-    return open_stream(STDIN_FILENO, input, O_RDONLY | O_NOCTTY, err);
+    return process_open_streams((struct stream_paths){ input, output, errors }, !keeps_output, err);
+}
+
+static void describe_script(const Assignment *assignment)
+{
+    const Identity *user = assignment->launch->context->identity;
+    const Allocation *allocation = assignment->launch->allocation;
+    setenv("HOME", user->home, 0);
+    setenv("USER", user->name, 0);
+    setenv("LOGNAME", user->name, 0);
+    setenv("SHELL", user->shell, 0);
+    environment_set("PWD", allocation->job->submission->request->work_dir);
+    environment_set("ENVIRONMENT", "BATCH");
+    static const char *const places[] = { "SLURM_NODEID", "SLURM_PROCID", "SLURM_LOCALID",
+                                          "SLURM_GTIDS" };
+    for (size_t i = 0; i < ARRAY_LENGTH(places); i++)
+        environment_set(places[i], "0");
+    environment_describe_job(allocation);
 }
 
 /* Returns only if it fails. */
 static int become_agent(const Assignment *assignment, struct error *err)
 {
-    const JobContext *context = assignment->launch->context;
-    const JobRequest *request = assignment->launch->job->submission->request;
+    const Launch *launch = assignment->launch;
+    const JobContext *context = launch->context;
+    bool has_script = launch->script.len > 0;
+    struct stream_paths nowhere = { "/dev/null", "/dev/null", "/dev/null" };
     setsid();
-    if (become_user(context, err) < 0)
-        return -err->code;
-    if (chdir(request->work_dir) < 0)
-        return error_from_errno(err, "cannot enter the working folder %s", request->work_dir);
-    if (open_streams(assignment->launch->job, err) < 0)
+    if (become_user(context, err) < 0 ||
+        (has_script ? prepare_script(launch->allocation->job, err)
+                    : process_open_streams(nowhere, false, err)) < 0)
         return -err->code;
 
-    environment_enter(assignment);
+    environment_replace(context->environment, context->n_environment);
+    environment_describe_node(
+        message_unpack(&lodging__descriptor, assignment->lodging.data, assignment->lodging.len),
+        assignment->job_mount);
     char **arguments = xcalloc(context->n_arguments + 4, sizeof(char *));
     arguments[0] = "sublet-agent";
-    arguments[1] = request->login_environment ? context->identity->shell : "";
-    arguments[2] = xasprintf("%s/" FILES_SCRIPT, assignment->job_mount);
-    for (size_t i = 0; i < context->n_arguments; i++)
-        arguments[3 + i] = context->arguments[i];
+    arguments[1] = "";
+    if (has_script) {
+        describe_script(assignment);
+        if (launch->allocation->job->submission->request->login_environment)
+            arguments[1] = context->identity->shell;
+        arguments[2] = xasprintf("%s/" FILES_SCRIPT, assignment->job_mount);
+        for (size_t i = 0; i < context->n_arguments; i++)
+            arguments[3 + i] = context->arguments[i];
+        process_inherit_limits(context);
+    }
     autofree char *agent = xasprintf("%s/" FILES_AGENT, assignment->job_mount);
-    inherit_limits(context);
     execv(agent, arguments);
     return error_from_errno(err, "cannot run %s", agent);
 }
@@ -115,6 +112,8 @@ pid_t start_agent(const Assignment *assignment, int *start_fd, struct error *err
 
 void tell_user(const Assignment *assignment, const char *format, ...)
 {
+    if (assignment->launch->allocation->job->submission->request->interactive)
+        return;
     char text[2048];
     va_list arguments;
     va_start(arguments, format);
@@ -125,10 +124,10 @@ void tell_user(const Assignment *assignment, const char *format, ...)
     pid_t pid = sandbox_fork(NULL, 0, &err);
     if (pid == 0) {
         close_range(STDERR_FILENO + 1, ~0U, 0);
-        char *path = job_stderr_path(assignment->launch->job);
-        if (become_user(assignment->launch->context, &err) == 0 &&
-            open_stream(STDERR_FILENO, path, OUTPUT_FLAGS | O_NONBLOCK, &err) == 0)
-            dprintf(STDERR_FILENO, "sublet: %s\n", text_printable(text));
+        char *path = job_stderr_path(assignment->launch->allocation->job);
+        if (become_user(assignment->launch->context, &err) == 0)
+            dprintf(open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_NONBLOCK, 0666),
+                    "sublet: %s\n", text_printable(text));
         _exit(0);
     }
     if (pid > 0)

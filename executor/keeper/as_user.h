@@ -10,5 +10,6 @@
  * reading end of AGENT_START_FD. */
 pid_t start_agent(const Assignment *assignment, int *start_fd, struct error *err);
 
-/* Appends a line to the job's standard error, if that can be done within a few seconds. */
+/* Appends a line to the job's standard error, if that can be done within a few seconds. An
+ * interactive job has none; its command hears from the scheduler. */
 void tell_user(const Assignment *assignment, const char *format, ...) PRINTF_LIKE(2);

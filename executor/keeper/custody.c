@@ -23,22 +23,37 @@ enum {
     /* A dump or a restore that is slower than this has hung, or been stopped by its user. */
     CRIU_PATIENCE_MS = 5 * 60 * 1000,
     CRIU_PATIENCE_MS_PER_MIB = 100,
+    LONGEST_FREEZE_MS = 60 * 60 * 1000,
+    BYTES_PER_BLOCK = 512,
+    FOLLOWER_PATIENCE_MS = 2000,
     LOWEST_PRIORITY = 19,
     END_FILE_BYTES = 4096,
 };
 
 static const JobStatus *status_of(const struct custody *custody)
 {
-    return custody->assignment->launch->job->status;
+    return custody->assignment->launch->allocation->job->status;
 }
 
 static const JobRequest *request_of(const struct custody *custody)
 {
-    return custody->assignment->launch->job->submission->request;
+    return custody->assignment->launch->allocation->job->submission->request;
+}
+
+static bool is_first_node(const struct custody *custody)
+{
+    return custody->assignment->launch->share == 0;
+}
+
+static uint64_t memory_mib_of(const struct custody *custody)
+{
+    return status_of(custody)->shares[custody->assignment->launch->share]->memory_mib;
 }
 
 static void announce(const struct custody *custody, const char *event, const char *cause)
 {
+    if (!is_first_node(custody))
+        return;
     tell_user(custody->assignment, "*** JOB %u ON %s %s AT %s%s ***", status_of(custody)->id,
               custody->assignment->node, event, format_instant(wall_clock_ms()).text, cause);
 }
@@ -60,22 +75,25 @@ static _Noreturn void finish(struct custody *custody, AttemptEnd__Outcome outcom
 {
     signal_all(SIGKILL);
     const JobStatus *status = status_of(custody);
-    if (outcome == ATTEMPT_END__OUTCOME__EXITED && was_out_of_memory(custody)) {
+    /* On the other nodes a job never ends by itself. */
+    bool ran_its_course = outcome == ATTEMPT_END__OUTCOME__EXITED ||
+                          (!is_first_node(custody) && outcome == ATTEMPT_END__OUTCOME__STOPPED);
+    if (ran_its_course && was_out_of_memory(custody)) {
         outcome = ATTEMPT_END__OUTCOME__OUT_OF_MEMORY;
-        custody->note = xasprintf("it outgrew its %s of memory",
-                                  format_size(status->shares[0]->memory_mib).text);
+        custody->end.note =
+            xasprintf("it outgrew its %s of memory on node %s",
+                      format_size(memory_mib_of(custody)).text, custody->assignment->node);
         tell_user(custody->assignment,
                   "error: job %u ran out of memory: %s, and the kernel killed a process "
                   "(oom_kill). Ask for more with --mem.",
-                  status->id, custody->note);
+                  status->id, custody->end.note);
     }
     AttemptId id = ATTEMPT_ID__INIT;
     id.job = status->id;
     id.attempt = status->attempt;
-    AttemptEnd end = ATTEMPT_END__INIT;
+    AttemptEnd end = custody->end;
     end.id = &id;
     end.outcome = outcome;
-    end.note = custody->note;
     if (custody->running_since) {
         MESSAGE_SET(&end, run_ms,
                     (custody->ran_until ?: steady_clock_ms()) - custody->running_since);
@@ -91,7 +109,7 @@ static _Noreturn void finish(struct custody *custody, AttemptEnd__Outcome outcom
 
 static _Noreturn void fail_launch(struct custody *custody, const struct error *err)
 {
-    custody->note = xstrdup(err->message);
+    custody->end.note = xstrdup(err->message);
     tell_user(custody->assignment, "error: job %u could not start: %s", status_of(custody)->id,
               err->message);
     finish(custody, ATTEMPT_END__OUTCOME__LAUNCH_FAILED);
@@ -100,12 +118,12 @@ static _Noreturn void fail_launch(struct custody *custody, const struct error *e
 /* Tells the user why a displaced job loses its progress. */
 static void explain_loss(struct custody *custody, const char *what, const struct error *err)
 {
-    custody->note = xasprintf("it could not be %s: %s", what, err->message);
-    log_line("job %u: %s", status_of(custody)->id, custody->note);
+    custody->end.note = xasprintf("it could not be %s: %s", what, err->message);
+    log_line("job %u: %s", status_of(custody)->id, custody->end.note);
     tell_user(
         custody->assignment, "job %u was displaced and %s, because %s", status_of(custody)->id,
         request_of(custody)->requeue ? "starts again from the top" : "ends here (--no-requeue)",
-        custody->note);
+        custody->end.note);
 }
 
 static _Noreturn void fail_restore(struct custody *custody, const struct error *err)
@@ -126,8 +144,7 @@ static void enter_phase(struct custody *custody, enum phase phase, int report_fd
 
 static int64_t criu_patience_ms(const struct custody *custody)
 {
-    return CRIU_PATIENCE_MS +
-           (int64_t)status_of(custody)->shares[0]->memory_mib * CRIU_PATIENCE_MS_PER_MIB;
+    return CRIU_PATIENCE_MS + (int64_t)memory_mib_of(custody) * CRIU_PATIENCE_MS_PER_MIB;
 }
 
 static int begin_anew(struct custody *custody, struct error *err)
@@ -163,7 +180,8 @@ static int begin_restore(struct custody *custody, struct error *err)
 void custody_begin(struct custody *custody, const Assignment *assignment)
 {
     struct error err;
-    *custody = (struct custody){ .assignment = assignment, .report_fd = -1 };
+    *custody =
+        (struct custody){ .assignment = assignment, .report_fd = -1, .end = ATTEMPT_END__INIT };
     custody->folder_fd = folder_open(AT_FDCWD, assignment->folder, &err);
     if (custody->folder_fd < 0)
         log_fatal(&err);
@@ -234,13 +252,14 @@ static void fail_dump(struct custody *custody, const struct error *err)
 static int begin_dump(struct custody *custody, struct error *err)
 {
     const Assignment *assignment = custody->assignment;
-    custody->ran_until = steady_clock_ms();
+    custody->ran_until = custody->ran_until ?: steady_clock_ms();
     if (!assignment->job_cgroup)
         return error_set(err, ENOTSUP, "node %s has no cgroups to freeze it with",
                          assignment->node);
     if (freezer_stop_all(assignment->job_cgroup->tree, FREEZE_PATIENCE_MS, err) < 0)
         return -err->code;
     custody_reap(custody);
+    sandbox_add_io(&custody->end);
 
     Manifest facts = MANIFEST__INIT;
     facts.root_pid = custody->agent;
@@ -257,23 +276,48 @@ static int begin_dump(struct custody *custody, struct error *err)
 
 static void send_signal(const struct custody *custody, int signal, SignalTarget target)
 {
-    /* A job has no steps but its script, and a signal for steps leaves the script alone. */
-    if (target == SIGNAL_TARGET__BATCH_SHELL)
-        sigqueue(custody->agent, AGENT_RELAY_SIGNAL, (union sigval){ .sival_int = signal });
-    else if (target == SIGNAL_TARGET__EVERY_PROCESS)
+    if (target == SIGNAL_TARGET__EVERY_PROCESS)
         signal_all(signal);
+    else
+        sigqueue(custody->agent,
+                 target == SIGNAL_TARGET__STEPS ? AGENT_SIGNAL_STEPS : AGENT_SIGNAL_SCRIPT,
+                 (union sigval){ .sival_int = signal });
+}
+
+static void freeze(struct custody *custody)
+{
+    set_frozen(custody, true);
+    if (!custody->assignment->job_cgroup)
+        signal_all(SIGSTOP);
+    custody->ran_until = steady_clock_ms();
+    enter_phase(custody, FROZEN, -1, LONGEST_FREEZE_MS);
+}
+
+static void thaw(struct custody *custody)
+{
+    custody->running_since += steady_clock_ms() - custody->ran_until;
+    custody->ran_until = 0;
+    enter_phase(custody, RUNNING, -1, -1);
+    set_frozen(custody, false);
+    if (!custody->assignment->job_cgroup)
+        signal_all(SIGCONT);
 }
 
 static void obey_while_running(struct custody *custody, const Order *order)
 {
     struct error err;
+    if (order->kind == ORDER__KIND__FREEZE) {
+        if (custody->phase == RUNNING)
+            freeze(custody);
+        return;
+    }
     if (order->kind == ORDER__KIND__CHECKPOINT) {
         if (begin_dump(custody, &err) < 0)
             fail_dump(custody, &err);
         return;
     }
     announce_order(custody, order);
-    if (order->kind == ORDER__KIND__EVICT)
+    if (order->kind == ORDER__KIND__EVICT || custody->phase == FROZEN)
         give_way(custody);
     stop(custody, ATTEMPT_END__OUTCOME__STOPPED);
 }
@@ -344,6 +388,11 @@ void custody_obey(struct custody *custody, const Order *order)
             send_signal(custody, (int)order->signal, order->target);
         return;
     }
+    if (order->kind == ORDER__KIND__THAW) {
+        if (custody->phase == FROZEN)
+            thaw(custody);
+        return;
+    }
     if (custody->phase == STARTING)
         call_off_start(custody);
     switch (custody->phase) {
@@ -354,6 +403,7 @@ void custody_obey(struct custody *custody, const Order *order)
         custody->postponed = message_copy(order);
         break;
     case RUNNING:
+    case FROZEN:
         obey_while_running(custody, order);
         break;
     case DUMPING:
@@ -373,13 +423,18 @@ void custody_obey(struct custody *custody, const Order *order)
 void custody_reap(struct custody *custody)
 {
     int status = 0;
-    for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;)
+    struct rusage usage;
+    for (pid_t child; (child = wait4(-1, &status, WNOHANG, &usage)) > 0;)
         if (child == custody->agent && !custody->agent_has_ended) {
             custody->agent_has_ended = true;
             custody->wait_status = status;
+            if (custody->end.has_read_bytes)
+                continue; /* They were counted for a dump. */
+            MESSAGE_SET(&custody->end, read_bytes, (uint64_t)usage.ru_inblock * BYTES_PER_BLOCK);
+            MESSAGE_SET(&custody->end, written_bytes, (uint64_t)usage.ru_oublock * BYTES_PER_BLOCK);
         }
     /* In the other phases a report is still to come, and tells what the agent's end means. */
-    if (custody->agent_has_ended && custody->phase == RUNNING)
+    if (custody->agent_has_ended && (custody->phase == RUNNING || custody->phase == FROZEN))
         finish(custody, ATTEMPT_END__OUTCOME__EXITED);
     if (custody->agent_has_ended && custody->phase == STOPPING)
         finish(custody, custody->stop_outcome);
@@ -391,6 +446,10 @@ static _Noreturn void give_up_waiting(struct custody *custody)
     error_set(&err, ETIMEDOUT, "CRIU took too long");
     if (custody->phase == STOPPING)
         finish(custody, custody->stop_outcome);
+    if (custody->phase == FROZEN) {
+        custody->end.note = "an owner kept its CPUs for longer than a job may stay frozen";
+        finish(custody, ATTEMPT_END__OUTCOME__STOPPED);
+    }
     if (custody->phase != DUMPING)
         fail_restore(custody, &err);
     signal_all(SIGKILL);
@@ -417,6 +476,9 @@ static int64_t enforce_time_limit(struct custody *custody, int64_t now)
     }
     if (now < limit)
         return limit;
+    /* The first node goes first, so that its script does not see its steps fail. */
+    if (!is_first_node(custody) && now < limit + FOLLOWER_PATIENCE_MS)
+        return limit + FOLLOWER_PATIENCE_MS;
     announce(custody, "CANCELLED", " DUE TO TIME LIMIT");
     stop(custody, ATTEMPT_END__OUTCOME__TIMED_OUT);
     return custody->phase_deadline;

@@ -2,7 +2,8 @@
  *
  *   STARTING ─────────────┐            ┌─► DUMPING ─► (checkpointed)
  *                         ├─► RUNNING ─┤      │ fails
- *   RESTORING ► RESUMING ─┘            └─► STOPPING
+ *   RESTORING ► RESUMING ─┘     ▲ ▼    └─► STOPPING
+ *                              FROZEN
  *
  * Any of these functions may end the attempt. That kills what is left of the job, leaves an
  * AttemptEnd in the attempt's folder, and exits. */
@@ -18,6 +19,7 @@ enum phase {
     RESTORING,
     RESUMING,
     RUNNING,
+    FROZEN,
     DUMPING,
     STOPPING
 };
@@ -36,7 +38,7 @@ struct custody {
     bool was_warned, was_out_of_memory;
     Order *postponed; /* One that came while RESUMING. */
     AttemptEnd__Outcome stop_outcome;
-    char *note;
+    AttemptEnd end; /* As far as it is known. */
 };
 
 void custody_begin(struct custody *custody, const Assignment *assignment);

@@ -1,5 +1,6 @@
 #include "executor/keeper/sandbox.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <poll.h>
@@ -11,7 +12,8 @@
 #include <sys/wait.h>
 
 #include "common/file.h"
-#include "common/memory.h"
+#include "common/message.h"
+#include "executor/cgroup_files.h"
 #include "executor/spool_layout.h"
 
 #define LAST_PID_FILE "/proc/sys/kernel/ns_last_pid"
@@ -39,6 +41,16 @@ int sandbox_mount_shared_memory(const Identity *user, struct error *err)
     return 0;
 }
 
+int sandbox_make_user_folder(int dir_fd, const char *name, const Identity *user, struct error *err)
+{
+    autoclose int fd = folder_make(dir_fd, name, 0700, err);
+    if (fd < 0)
+        return fd;
+    if (geteuid() == 0 && fchown(fd, user->uid, user->gid) < 0)
+        return error_from_errno(err, "cannot give the job its folder %s", name);
+    return take_fd(&fd);
+}
+
 int sandbox_furnish(const Assignment *assignment, int folder_fd, int agent_dir_fd,
                     struct error *err)
 {
@@ -46,15 +58,18 @@ int sandbox_furnish(const Assignment *assignment, int folder_fd, int agent_dir_f
     const Identity *user = launch->context->identity;
     autoclose int files_fd = folder_make(folder_fd, ATTEMPT_FILES, 0755, err);
     if (files_fd < 0 ||
-        file_write(files_fd, FILES_SCRIPT, 0555, launch->script.data, launch->script.len, err) < 0)
+        file_write(files_fd, FILES_LODGING, 0444, assignment->lodging.data, assignment->lodging.len,
+                   err) < 0 ||
+        (launch->script.len && file_write(files_fd, FILES_SCRIPT, 0555, launch->script.data,
+                                          launch->script.len, err) < 0))
         return -err->code;
     if (linkat(agent_dir_fd, FILES_AGENT, files_fd, FILES_AGENT, 0) < 0)
         return error_from_errno(err, "cannot give the job its agent");
-    autoclose int scratch_fd = folder_make(files_fd, FILES_SCRATCH, 0700, err);
-    if (scratch_fd < 0)
-        return scratch_fd;
-    if (geteuid() == 0 && fchown(scratch_fd, user->uid, user->gid) < 0)
-        return error_from_errno(err, "cannot give the job its scratch folder");
+    autoclose int scratch_fd = sandbox_make_user_folder(files_fd, FILES_SCRATCH, user, err);
+    autoclose int run_fd =
+        scratch_fd < 0 ? -1 : sandbox_make_user_folder(files_fd, FILES_RUN, user, err);
+    if (run_fd < 0)
+        return -err->code;
 
     autofree char *files = xasprintf("%s/" ATTEMPT_FILES, assignment->folder);
     if (mount(files, assignment->job_mount, NULL, MS_BIND, NULL) < 0)
@@ -122,4 +137,19 @@ void sandbox_await_child(pid_t pid, int patience_ms)
         waitpid(pid, NULL, 0);
     else
         kill(pid, SIGKILL);
+}
+
+void sandbox_add_io(AttemptEnd *end)
+{
+    DIR *processes = opendir("/proc");
+    if (!processes)
+        return;
+    for (const struct dirent *entry; (entry = readdir(processes)) != NULL;) {
+        if (strtol(entry->d_name, NULL, 10) <= 1)
+            continue;
+        autofree char *path = xasprintf("/proc/%s/io", entry->d_name);
+        MESSAGE_SET(end, read_bytes, end->read_bytes + cgroup_counter(path, "read_bytes:"));
+        MESSAGE_SET(end, written_bytes, end->written_bytes + cgroup_counter(path, "write_bytes:"));
+    }
+    closedir(processes);
 }

@@ -12,7 +12,10 @@ int sandbox_prepare(struct error *err);
 /* An empty /dev/shm of the user's own. */
 int sandbox_mount_shared_memory(const Identity *user, struct error *err);
 
-/* The job's /dev/shm and host name, and its script, agent and scratch folder at the job mount. The
+/* Makes a folder that is the user's alone, and returns a descriptor. */
+int sandbox_make_user_folder(int dir_fd, const char *name, const Identity *user, struct error *err);
+
+/* The job's /dev/shm and host name, and its files at the job mount. The
  * agent is linked from `agent_dir_fd`, which is the spool or the image that the job resumes from.
  */
 int sandbox_furnish(const Assignment *assignment, int folder_fd, int agent_dir_fd,
@@ -27,6 +30,10 @@ int sandbox_last_pid(struct error *err);
  * has default signals. `flags` are CLONE_NEW*. If the child cannot join, *err is set in it and the
  * result there is 0 all the same; err->code is otherwise 0. */
 pid_t sandbox_fork(const CgroupPaths *cgroup, uint64_t flags, struct error *err);
+
+/* Adds what the processes that are alive, and those that they have reaped, have read and written.
+ */
+void sandbox_add_io(AttemptEnd *end);
 
 /* Reaps the child, or kills it if it has not ended within the time. */
 void sandbox_await_child(pid_t pid, int patience_ms);

@@ -27,19 +27,15 @@ struct errand {
 
 int open_tools(struct error *err)
 {
-    autofree char *prefix = installation_prefix();
-    autofree char *tools = xasprintf("%s/libexec/sublet", prefix);
+    autofree char *tools = helper_program("");
     return folder_open(AT_FDCWD, tools, err);
 }
 
 /* The user cannot reach it by any path, since the attempt's folder is closed. */
 static int make_user_folder(const struct errand *errand, const char *name, struct error *err)
 {
-    const Identity *user = errand->assignment->launch->context->identity;
-    autoclose int fd = folder_make(errand->folder_fd, name, 0700, err);
-    if (fd >= 0 && fchown(fd, user->uid, user->gid) < 0)
-        return error_from_errno(err, "cannot hand over the folder %s", name);
-    return take_fd(&fd);
+    return sandbox_make_user_folder(errand->folder_fd, name,
+                                    errand->assignment->launch->context->identity, err);
 }
 
 /* The worker ends soon after, so nothing in the result is ever freed. */

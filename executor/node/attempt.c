@@ -8,12 +8,13 @@
 
 #include "checkpoint/image.h"
 #include "common/clock.h"
-#include "common/link.h"
 #include "common/file.h"
+#include "common/link.h"
 #include "common/log.h"
 #include "executor/node/cgroups.h"
 #include "executor/node/cpus.h"
 #include "executor/node/keepers.h"
+#include "executor/node/lodging.h"
 #include "executor/node/transfer.h"
 #include "executor/node/uplink.h"
 
@@ -24,6 +25,11 @@ enum {
     REMOVAL_RETRY_MS = 20,
     KILL_PATIENCE_MS = 30 * 1000,
 };
+
+static const Share *share_of(const Launch *launch)
+{
+    return launch->allocation->job->status->shares[launch->share];
+}
 
 static char *path_in(const struct attempt *attempt, const char *entry)
 {
@@ -154,6 +160,8 @@ static void conclude_from_spool(struct attempt *attempt)
     }
     if (end->outcome == ATTEMPT_END__OUTCOME__CHECKPOINTED)
         describe_image(attempt, end);
+    autofree char *files = path_in(attempt, ATTEMPT_FILES);
+    lodging_collect_steps(files, end);
     conclude(attempt, end);
 }
 
@@ -203,8 +211,8 @@ static void watch_keeper(struct attempt *attempt, struct keeper_process process)
 static AttemptId image_source(const Launch *launch)
 {
     AttemptId id = ATTEMPT_ID__INIT;
-    id.job = launch->job->status->id;
-    id.attempt = launch->job->status->image->attempt;
+    id.job = launch->allocation->job->status->id;
+    id.attempt = launch->allocation->job->status->image->attempt;
     return id;
 }
 
@@ -226,6 +234,8 @@ static void send_assignment(struct attempt *attempt, char *folder)
     automessage CgroupPaths *dump_cgroup = cgroups_dump_paths(node->cgroups);
     automessage Launch *launch = take_pointer(&attempt->launch);
     Assignment assignment = ASSIGNMENT__INIT;
+    assignment.lodging = lodging_pack(node, launch, attempt->cpus);
+    autofree uint8_t *lodging = assignment.lodging.data;
     assignment.launch = launch;
     assignment.node = (char *)node->name;
     MESSAGE_SET(&assignment, names_host, node->neighbour >= 0);
@@ -241,16 +251,17 @@ static void send_assignment(struct attempt *attempt, char *folder)
     link_send(attempt->keeper, &message);
 }
 
-static int save_record(struct attempt *attempt, int folder_fd, int keeper_pid, struct error *err)
+static int save_record(struct attempt *attempt, struct error *err)
 {
     AttemptRecord record = ATTEMPT_RECORD__INIT;
     record.id = &attempt->id;
-    record.keeper_pid = keeper_pid;
+    record.keeper_pid = attempt->keeper_pid;
     record.cpus = (uint32_t *)attempt->cpus->data;
     record.n_cpus = attempt->cpus->len;
     record.memory_mib = attempt->memory_mib;
     MESSAGE_SET(&record, resumes, attempt->resumes);
-    return message_save(folder_fd, ATTEMPT_RECORD_FILE, &record, err);
+    autofree char *path = path_in(attempt, ATTEMPT_RECORD_FILE);
+    return message_save(AT_FDCWD, path, &record, err);
 }
 
 /* The keeper readies itself while the cgroups are made, and does nothing until it is assigned. By
@@ -263,11 +274,12 @@ static int start(struct attempt *attempt, struct error *err)
     struct keeper_process process;
     if (folder_fd < 0 || keeper_start(folder_fd, &process, err) < 0)
         return -err->code;
-    attempt->cpus = cpus_take(node->cpus, attempt->launch->job->status->shares[0]->cpus);
+    attempt->keeper_pid = process.pid;
+    attempt->cpus = cpus_take(node->cpus, share_of(attempt->launch)->cpus);
     autofree char *cpu_list = cpus_format(attempt->cpus);
     uint64_t memory_mib = attempt->memory_mib + (attempt->resumes ? RESTORE_HEADROOM_MIB : 0);
     if (cgroups_add_job(node->cgroups, &attempt->id, cpu_list, memory_mib, err) < 0 ||
-        save_record(attempt, folder_fd, process.pid, err) < 0) {
+        save_record(attempt, err) < 0) {
         close(process.socket_fd);
         waitpid(process.pid, NULL, 0);
         close(process.pid_fd);
@@ -304,7 +316,7 @@ static void on_fetched(void *argument, const struct error *failure)
     } else if (attempt->stage == FETCHING) {
         autofree char *note =
             xasprintf("its checkpoint could not be fetched from node %s: %s",
-                      attempt->launch->job->status->image->node, failure->message);
+                      attempt->launch->allocation->job->status->image->node, failure->message);
         conclude_as(attempt,
                     failure->code == EBADMSG ? ATTEMPT_END__OUTCOME__RESTORE_FAILED
                                              : ATTEMPT_END__OUTCOME__IMAGE_UNREACHABLE,
@@ -330,33 +342,54 @@ static void fetch_image(struct attempt *attempt)
 
 struct attempt *attempt_from_launch(struct node *node, Launch *launch)
 {
-    const JobStatus *status = launch->job->status;
+    const JobStatus *status = launch->allocation->job->status;
     struct attempt *attempt = attempt_new(node, status->id, status->attempt);
     attempt->launch = launch;
-    attempt->memory_mib = status->shares[0]->memory_mib;
-    attempt->resumes = status->image != NULL;
+    attempt->memory_mib = share_of(launch)->memory_mib;
+    attempt->resumes = status->image && launch->share == 0;
     attempt->stage = launch->image_address ? FETCHING : WAITING;
     if (launch->image_address)
         fetch_image(attempt);
     return attempt;
 }
 
+/* It gets the CPUs that it had, as far as they are free, so that its tasks stay bound as they were.
+ */
+static int take_cpus_again(struct attempt *attempt, struct error *err)
+{
+    const struct node *node = attempt->node;
+    autofree char *files = path_in(attempt, ATTEMPT_FILES);
+    attempt->cpus = lodging_renew_cpus(node, files, err);
+    if (!attempt->cpus)
+        return -err->code;
+    autofree char *cpu_list = cpus_format(attempt->cpus);
+    if (cgroups_move_job(node->cgroups, &attempt->id, cpu_list, err) < 0)
+        return -err->code;
+    return save_record(attempt, err);
+}
+
 static void order_kept(struct attempt *attempt, const Order *order)
 {
-    bool displaces = order->kind == ORDER__KIND__CHECKPOINT || order->kind == ORDER__KIND__EVICT;
-    bool is_news = displaces && !attempt->is_displaced;
+    struct error err;
+    if (order->kind == ORDER__KIND__THAW && attempt->is_displaced) {
+        attempt->is_displaced = false;
+        if (take_cpus_again(attempt, &err) < 0)
+            log_line("job %u: %s", attempt->id.job, err.message);
+    }
+    bool leaves = order->kind == ORDER__KIND__CHECKPOINT || order->kind == ORDER__KIND__EVICT;
+    bool is_news = (leaves || order->kind == ORDER__KIND__FREEZE) && !attempt->is_displaced;
     if (is_news) {
         attempt->is_displaced = true;
         give_up_cpus(attempt);
     }
     /* Before it has started, its cgroup may hold a CRIU that the keeper is waiting for. */
-    if (is_news && attempt->has_started) {
+    bool freezes = is_news && attempt->has_started;
+    if (freezes)
         cgroups_freeze_job(attempt->node->cgroups, &attempt->id);
-        attempt->delayed_order = message_copy(order);
-        wake_after(attempt, OWNER_HEAD_START_MS);
-    } else if (attempt->delayed_order && order->kind != ORDER__KIND__SIGNAL) {
+    if ((freezes && leaves) || (attempt->delayed_order && order->kind != ORDER__KIND__SIGNAL)) {
         message_free(attempt->delayed_order);
         attempt->delayed_order = message_copy(order);
+        wake_after(attempt, OWNER_HEAD_START_MS);
     } else {
         tell_keeper(attempt, order);
     }
@@ -366,7 +399,8 @@ void attempt_obey(struct attempt *attempt, const Order *order)
 {
     if (attempt->stage == KEPT)
         order_kept(attempt, order);
-    else if (attempt->stage <= WAITING && order->kind != ORDER__KIND__SIGNAL)
+    else if (attempt->stage <= WAITING && order->kind != ORDER__KIND__SIGNAL &&
+             order->kind != ORDER__KIND__THAW)
         conclude_as(attempt, ATTEMPT_END__OUTCOME__NEVER_RAN, NULL);
 }
 
@@ -400,6 +434,7 @@ struct attempt *attempt_take_over(struct node *node, const AttemptId *id)
         conclude_from_spool(attempt);
         return attempt;
     }
+    attempt->keeper_pid = process.pid;
     attempt->memory_mib = record->memory_mib;
     attempt->resumes = record->resumes;
     attempt->cpus = g_array_new(false, false, sizeof(uint32_t));

@@ -21,6 +21,7 @@ struct attempt {
     GArray *cpus;   /* NULL once given up. */
     Launch *launch; /* Until it has a keeper. */
     bool fetch_is_running, is_forgotten;
+    int keeper_pid;
     struct link *keeper;
     struct event *exit_watch;
     struct event *timer;

@@ -74,7 +74,8 @@ struct attempts *attempts_new(struct node *node)
 
 void attempts_launch(struct attempts *attempts, Launch *launch)
 {
-    if (find(attempts, launch->job->status->id, launch->job->status->attempt)) {
+    if (find(attempts, launch->allocation->job->status->id,
+             launch->allocation->job->status->attempt)) {
         message_free(launch);
         return;
     }

@@ -146,9 +146,16 @@ int cgroups_add_job(const struct cgroups *cgroups, const AttemptId *id, const ch
     autofree char *child = job_name(id);
     if (make_child(cgroups, child, err) < 0 || limit_memory(cgroups, child, memory_mib, err) < 0)
         return -err->code;
-    return cgroups->bases[CPUSET].path
-               ? apply(cgroups, CPUSET, child, (const char *[]){ "cpuset.cpus", cpus, NULL }, err)
-               : 0;
+    return cgroups_move_job(cgroups, id, cpus, err);
+}
+
+int cgroups_move_job(const struct cgroups *cgroups, const AttemptId *id, const char *cpus,
+                     struct error *err)
+{
+    if (!cgroups || !cgroups->bases[CPUSET].path)
+        return 0;
+    autofree char *child = job_name(id);
+    return apply(cgroups, CPUSET, child, (const char *[]){ "cpuset.cpus", cpus, NULL }, err);
 }
 
 int cgroups_lower_memory(const struct cgroups *cgroups, const AttemptId *id, uint64_t memory_mib,

@@ -29,6 +29,9 @@ CgroupPaths *cgroups_dump_paths(const struct cgroups *cgroups);
 int cgroups_add_job(const struct cgroups *cgroups, const AttemptId *id, const char *cpus,
                     uint64_t memory_mib, struct error *err);
 
+int cgroups_move_job(const struct cgroups *cgroups, const AttemptId *id, const char *cpus,
+                     struct error *err);
+
 /* Brings down a limit that was set high for the start. */
 int cgroups_lower_memory(const struct cgroups *cgroups, const AttemptId *id, uint64_t memory_mib,
                          struct error *err);

@@ -63,8 +63,7 @@ static int become_keeper(void *argument)
 
 static int spawn(char *const *arguments, int fd, int *pid_fd, struct error *err)
 {
-    autofree char *prefix = installation_prefix();
-    autofree char *program = xasprintf("%s/libexec/sublet/sublet-keeper", prefix);
+    autofree char *program = helper_program("sublet-keeper");
     bool is_root = geteuid() == 0;
     autofree char *uid_map = is_root ? NULL : xasprintf("%u %u 1", geteuid(), geteuid());
     autofree char *gid_map = is_root ? NULL : xasprintf("%u %u 1", getegid(), getegid());

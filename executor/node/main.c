@@ -1,3 +1,4 @@
+#include "common/cluster_dir.h"
 #include "common/daemon/process.h"
 #include "common/daemon/tls.h"
 #include "common/log.h"
@@ -13,6 +14,7 @@
 enum argument {
     NODE,
     SCHEDULER,
+    RELAY,
     KEY,
     SPOOL,
     JOB_MOUNT,
@@ -26,6 +28,7 @@ enum argument {
 static const struct option options[] = {
     { "node", required_argument, NULL, NODE },
     { "scheduler", required_argument, NULL, SCHEDULER },
+    { "relay", required_argument, NULL, RELAY },
     { "key", required_argument, NULL, KEY },
     { "spool", required_argument, NULL, SPOOL },
     { "job-mount", required_argument, NULL, JOB_MOUNT },
@@ -38,7 +41,8 @@ static const struct option options[] = {
 
 static const char usage[] =
     "usage: sublet-executor --node NAME --scheduler ADDRESS:PORT --key FILE --spool FOLDER\n"
-    "                       --job-mount FOLDER --pid-file FILE [--neighbour INDEX]\n"
+    "                       --relay ADDRESS:PORT --job-mount FOLDER --pid-file FILE\n"
+    "                       [--neighbour INDEX]\n"
     "       sublet-executor --spool FOLDER --clean\n"
     "       sublet-executor --doctor\n";
 
@@ -75,6 +79,8 @@ static int start(struct node *node, const char *const *arguments, struct error *
     *node = (struct node){
         .name = arguments[NODE],
         .job_mount = realpath(arguments[JOB_MOUNT], NULL),
+        .relay_address = arguments[RELAY],
+        .wireup_program = helper_program("sublet-wireup"),
         .neighbour = arguments[NEIGHBOUR] ? (int)neighbour : -1,
     };
     if (!node->job_mount)
@@ -100,7 +106,7 @@ int main(int argc, char **argv)
     bool understood = daemon_read_arguments(argc, argv, options, arguments);
     if (understood && arguments[DOCTOR])
         return run_doctor();
-    bool complete = arguments[NODE] && arguments[SCHEDULER] && arguments[KEY] &&
+    bool complete = arguments[NODE] && arguments[SCHEDULER] && arguments[RELAY] && arguments[KEY] &&
                     arguments[JOB_MOUNT] && arguments[PID_FILE];
     if (!understood || !arguments[SPOOL] || !(complete || arguments[CLEAN])) {
         fputs(usage, stderr);

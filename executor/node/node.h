@@ -7,6 +7,8 @@
 struct node {
     const char *name;
     const char *job_mount;
+    const char *relay_address;
+    char *wireup_program;
     int neighbour; /* Its index among the nodes that share this machine, or -1. */
     struct event_base *loop;
     struct spool spool;

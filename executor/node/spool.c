@@ -87,8 +87,7 @@ static void sweep_soon(struct spool *spool)
 
 int spool_serve(struct spool *spool, struct event_base *loop, struct error *err)
 {
-    autofree char *prefix = installation_prefix();
-    autofree char *agent = xasprintf("%s/libexec/sublet/sublet-agent", prefix);
+    autofree char *agent = helper_program("sublet-agent");
     if (file_copy(AT_FDCWD, agent, spool->fd, SPOOL_AGENT ".new", 0755, err) < 0)
         return -err->code;
     if (renameat(spool->fd, SPOOL_AGENT ".new", spool->fd, SPOOL_AGENT) < 0)

@@ -5,6 +5,7 @@
 
 #include "checkpoint/image.h"
 #include "common/daemon/process.h"
+#include "common/daemon/tls.h"
 #include "common/file.h"
 #include "common/log.h"
 #include "common/message.h"
@@ -35,38 +36,12 @@ struct fetch {
     struct error err; /* Its code is 0 after a success. */
 };
 
-static void cleanup_ssl(SSL **ssl)
-{
-    SSL_free(*ssl);
-}
-
-static SSL *shake_hands(SSL_CTX *tls, int fd, int (*role)(SSL *ssl))
-{
-    cleanup_with(cleanup_ssl) SSL *ssl = SSL_new(tls);
-    return ssl && SSL_set_fd(ssl, fd) && role(ssl) == 1 ? take_pointer(&ssl) : NULL;
-}
-
-static int write_tls(void *ssl, void *data, size_t size)
-{
-    size_t written = 0;
-    return SSL_write_ex(ssl, data, size, &written) ? 0 : -EPIPE;
-}
-
-static int read_tls(void *ssl, void *data, size_t size)
-{
-    for (size_t done = 0, count = 0; done < size; done += count)
-        if (!SSL_read_ex(ssl, (char *)data + done, size - done, &count))
-            return -EPIPE;
-    return 0;
-}
-
 static void serve_on_thread(void *connection, void *argument)
 {
     const struct transfers *transfers = argument;
-    autoclose int fd = GPOINTER_TO_INT(connection);
-    cleanup_with(cleanup_ssl) SSL *ssl = shake_hands(transfers->tls, fd, SSL_accept);
+    autotls SSL *ssl = tls_shake_hands(transfers->tls, GPOINTER_TO_INT(connection), SSL_accept);
     uint32_t wanted[2];
-    if (!ssl || read_tls(ssl, wanted, sizeof wanted) < 0)
+    if (!ssl || tls_read(ssl, wanted, sizeof wanted) < 0)
         return;
     AttemptId id = ATTEMPT_ID__INIT;
     id.job = be32toh(wanted[0]);
@@ -77,8 +52,8 @@ static void serve_on_thread(void *connection, void *argument)
     autoclose int image_fd = folder_open(AT_FDCWD, path, &err);
     automessage Manifest *manifest = image_fd < 0 ? NULL : image_read_manifest(image_fd, &err);
     uint8_t has_it = manifest != NULL;
-    if (write_tls(ssl, &has_it, 1) == 0 &&
-        (!has_it || image_send(image_fd, (struct image_stream){ write_tls, ssl }, &err) < 0))
+    if (tls_write(ssl, &has_it, 1) == 0 &&
+        (!has_it || image_send(image_fd, (struct image_stream){ tls_write, ssl }, &err) < 0))
         log_line("job %u: cannot send its image: %s", id.job, err.message);
 }
 
@@ -113,16 +88,16 @@ static int fetch_once(const struct transfers *transfers, const struct fetch *fet
         tcp_address_parse(fetch->address, &address, err) < 0 ? -1 : tcp_connect(&address, 0, err);
     if (fd < 0)
         return -err->code;
-    cleanup_with(cleanup_ssl) SSL *ssl = shake_hands(transfers->tls, fd, SSL_connect);
+    autotls SSL *ssl = tls_shake_hands(transfers->tls, take_fd(&fd), SSL_connect);
     uint32_t wanted[2] = { htobe32(fetch->source.job), htobe32(fetch->source.attempt) };
     uint8_t has_it = 0;
-    if (!ssl || write_tls(ssl, wanted, sizeof wanted) < 0 || read_tls(ssl, &has_it, 1) < 0)
+    if (!ssl || tls_write(ssl, wanted, sizeof wanted) < 0 || tls_read(ssl, &has_it, 1) < 0)
         return error_set(err, ECONNABORTED, "the executor at %s does not answer", fetch->address);
     if (!has_it)
         return error_set(err, EBADMSG, "the image is missing or damaged");
     autoclose int image_fd = folder_make(AT_FDCWD, fetch->folder, 0755, err);
     return image_fd < 0 ? image_fd
-                        : image_receive(image_fd, (struct image_stream){ read_tls, ssl }, err);
+                        : image_receive(image_fd, (struct image_stream){ tls_read, ssl }, err);
 }
 
 static void on_fetched(evutil_socket_t fd, short events, void *argument)

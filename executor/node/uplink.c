@@ -93,6 +93,7 @@ static void say_hello(struct uplink *uplink, const char *image_address)
     hello.host = (char *)g_get_host_name();
     hello.epoch = uplink->epoch;
     hello.image_address = (char *)image_address;
+    hello.relay_address = (char *)node->relay_address;
     hello.attempts = (AttemptId **)ids->pdata;
     hello.n_attempts = ids->len;
     hello.shortcomings = (char **)node->shortcomings->pdata;

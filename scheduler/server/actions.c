@@ -3,6 +3,7 @@
 #include "scheduler/server/nodes.h"
 #include "scheduler/server/outbox.h"
 #include "scheduler/server/waiters.h"
+#include "scheduler/server/watchers.h"
 
 static void perform(struct server *server, const struct action *action, GHashTable *recorded)
 {
@@ -15,11 +16,13 @@ static void perform(struct server *server, const struct action *action, GHashTab
     struct batch *batch = outbox_batch(server->outbox);
     switch (action->kind) {
     case ACTION_RECORD_JOB:
-        if (g_hash_table_add(recorded, job.status))
-            batch_put_job(batch, job.submission->id, job.status);
+        if (!g_hash_table_add(recorded, job.status))
+            break;
+        batch_put_job(batch, job.submission->id, job.status);
+        watchers_tell(server->watchers, &job);
         break;
     case ACTION_LAUNCH:
-        nodes_launch(server->nodes, action->node, &job);
+        nodes_launch(server->nodes, action, &job);
         break;
     case ACTION_SUBMISSION_ENDED:
         batch_release_payload(batch, job.submission->id);

@@ -46,6 +46,7 @@ void client_reply(struct client *client, Reply *reply)
     link_send(client->link, reply);
     if (!reply->more) {
         message_free(take_pointer(&client->request));
+        client->on_leaving = NULL;
         link_resume(client->link);
     }
 }
@@ -110,6 +111,7 @@ static void (*const servers[])(struct client *client) = {
     [REQUEST__KIND_DESCRIBE_CLUSTER] = serve_describe_cluster,
     [REQUEST__KIND_CONTROL_JOBS] = serve_control_jobs,
     [REQUEST__KIND_AWAIT_JOB] = serve_await_job,
+    [REQUEST__KIND_WATCH_JOB] = serve_watch_job,
 };
 
 static void on_request(void *owner, void *request)
@@ -138,6 +140,8 @@ static void on_closed(void *owner, const char *why)
     link_free(take_pointer(&client->link));
     count_connection(client->per_user, client->credentials.uid, -1);
     on_drained(client);
+    if (client->on_leaving)
+        client->on_leaving(client);
     client_unref(client);
 }
 

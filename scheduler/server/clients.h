@@ -8,8 +8,9 @@
 /* Counted, so that it may be kept while a request waits for something. */
 struct client {
     struct server *server;
-    struct ucred credentials; /* From the kernel. */
-    Request *request;         /* The one being served, until its last reply. */
+    struct ucred credentials;                  /* From the kernel. */
+    Request *request;                          /* The one being served, until its last reply. */
+    void (*on_leaving)(struct client *client); /* May be set, until then too. */
 
     /* Private. */
     struct link *link; /* NULL once the command has gone. */
@@ -45,3 +46,4 @@ void serve_submit(struct client *client);
 void serve_list_jobs(struct client *client);
 void serve_describe_cluster(struct client *client);
 void serve_await_job(struct client *client);
+void serve_watch_job(struct client *client);

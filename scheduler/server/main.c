@@ -15,6 +15,7 @@
 #include "scheduler/server/outbox.h"
 #include "scheduler/server/submit.h"
 #include "scheduler/server/waiters.h"
+#include "scheduler/server/watchers.h"
 
 enum argument {
     FOLDER,
@@ -120,6 +121,7 @@ static int start(struct server *server, const char *const *arguments, struct err
     server->outbox = outbox_new(server->loop, server->store);
     server->submissions = submissions_new(server);
     server->waiters = waiters_new(server);
+    server->watchers = watchers_new(server);
     server->mailer = mailer_new(server);
     server->nodes = nodes_new(server, node_fd, tls);
     clients_serve(server, client_fd);

@@ -3,8 +3,8 @@
 #include <event2/listener.h>
 
 #include "common/clock.h"
-#include "common/daemon/tls_link.h"
 #include "common/daemon/tcp.h"
+#include "common/daemon/tls_link.h"
 #include "common/log.h"
 #include "scheduler/server/outbox.h"
 
@@ -42,6 +42,18 @@ struct held_message {
     ToNode *message;
 };
 
+/* The other nodes need to know only whose job it is. */
+static void strip_payload(Launch *launch)
+{
+    JobContext bare = JOB_CONTEXT__INIT;
+    bare.identity = launch->context->identity;
+    bare.umask = launch->context->umask;
+    automessage JobContext *whole = launch->context;
+    launch->context = message_copy(&bare);
+    free(take_pointer(&launch->script.data));
+    launch->script.len = 0;
+}
+
 static void send_held(void *argument)
 {
     autofree struct held_message *held = argument;
@@ -50,11 +62,14 @@ static void send_held(void *argument)
     if (sendable && message->kind_case == TO_NODE__KIND_LAUNCH) {
         /* Only now is the payload sure to be in the store. */
         Launch *launch = message->launch;
-        JobContext *context = store_read_payload(held->peer->nodes->server->store,
-                                                 launch->job->submission->id, &launch->script);
+        JobContext *context =
+            store_read_payload(held->peer->nodes->server->store,
+                               launch->allocation->job->submission->id, &launch->script);
         message_free(launch->context);
         launch->context = context;
         sendable = context != NULL;
+        if (sendable && launch->share > 0)
+            strip_payload(launch);
     }
     if (sendable)
         link_send(held->peer->link, message);
@@ -75,24 +90,45 @@ const Hello *nodes_hello(const struct nodes *nodes, unsigned node)
     return nodes->peers[node] ? nodes->peers[node]->hello : NULL;
 }
 
-void nodes_launch(struct nodes *nodes, unsigned node, const JobInfo *job)
+static const Hello *hello_of(const struct nodes *nodes, const char *name)
 {
-    const struct site *site = nodes->server->site;
+    const struct site_node *node = site_find_node(nodes->server->site, name);
+    return node ? nodes_hello(nodes, node->index) : NULL;
+}
+
+Allocation nodes_locate(const struct nodes *nodes, const JobInfo *job)
+{
+    Allocation allocation = ALLOCATION__INIT;
+    allocation.job = (JobInfo *)job;
+    allocation.cluster = nodes->server->site->cluster_name;
+    allocation.n_relay_addresses = job->status->n_shares;
+    allocation.relay_addresses = xcalloc(job->status->n_shares, sizeof(char *));
+    for (size_t i = 0; i < job->status->n_shares; i++) {
+        const Hello *hello = hello_of(nodes, job->status->shares[i]->node);
+        allocation.relay_addresses[i] = hello ? hello->relay_address : "";
+    }
+    return allocation;
+}
+
+void nodes_launch(struct nodes *nodes, const struct action *action, const JobInfo *job)
+{
+    Allocation allocation = nodes_locate(nodes, job);
+    autofree char **addresses = allocation.relay_addresses;
     JobContext placeholder = JOB_CONTEXT__INIT;
     Launch launch = LAUNCH__INIT;
-    launch.job = (JobInfo *)job;
+    launch.allocation = &allocation;
+    launch.share = action->share;
     launch.context = &placeholder;
-    launch.cluster = site->cluster_name;
-    launch.kill_wait_s = site->kill_wait_s;
-    const struct site_node *source =
-        job->status->image ? site_find_node(site, job->status->image->node) : NULL;
-    if (source && source->index != node && nodes_hello(nodes, source->index))
-        launch.image_address = nodes_hello(nodes, source->index)->image_address;
+    launch.kill_wait_s = nodes->server->site->kill_wait_s;
+    const ImageRef *image = action->share == 0 ? job->status->image : NULL;
+    const Hello *source = image ? hello_of(nodes, image->node) : NULL;
+    if (source && source != nodes_hello(nodes, action->node))
+        launch.image_address = source->image_address;
 
     ToNode message = TO_NODE__INIT;
     message.kind_case = TO_NODE__KIND_LAUNCH;
     message.launch = &launch;
-    send_after_commit(nodes, node, &message);
+    send_after_commit(nodes, action->node, &message);
 }
 
 void nodes_instruct(struct nodes *nodes, const struct action *action)
@@ -175,6 +211,14 @@ static void on_closed(void *owner, const char *why)
     peer_close(peer);
 }
 
+static void on_ended(const struct peer *peer, const AttemptEnd *end)
+{
+    struct server *server = peer->nodes->server;
+    if (end->n_steps)
+        batch_put_steps(outbox_batch(server->outbox), end);
+    core_attempt_ended(server->core, wall_clock_ms(), peer->node, end);
+}
+
 static void on_message(void *owner, void *received)
 {
     struct peer *peer = owner;
@@ -189,7 +233,7 @@ static void on_message(void *owner, void *received)
     else if (message->kind_case == FROM_NODE__KIND_STARTED)
         core_attempt_started(server->core, peer->node, message->started);
     else if (message->kind_case == FROM_NODE__KIND_ENDED)
-        core_attempt_ended(server->core, wall_clock_ms(), peer->node, message->ended);
+        on_ended(peer, message->ended);
     server_act(server);
 }
 

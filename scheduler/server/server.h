@@ -16,6 +16,7 @@ struct server {
     struct nodes *nodes;
     struct submissions *submissions;
     struct waiters *waiters;
+    struct watchers *watchers;
     struct mailer *mailer;
 };
 

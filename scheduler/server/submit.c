@@ -8,6 +8,7 @@
 #include "scheduler/server/identity.h"
 #include "scheduler/server/mail.h"
 #include "scheduler/server/outbox.h"
+#include "scheduler/server/watchers.h"
 
 enum {
     TOKEN_BYTES = 16,
@@ -73,7 +74,11 @@ static int check_submit(const Submit *submit, const struct user *user, uid_t uid
                          "this cluster runs without root, so it serves only its own user");
     if (submit->token.len != TOKEN_BYTES)
         return error_set(err, EINVAL, "a submission's token must be %d bytes", TOKEN_BYTES);
-    if (submit->script.len == 0 || submit->script.len > MAX_SCRIPT_BYTES)
+    const JobRequest *request = submit->request;
+    if (request->interactive && (submit->script.len || request->array_tasks || request->requeue))
+        return error_set(err, EINVAL,
+                         "an interactive job has no script, is no array, and is never requeued");
+    if (!request->interactive && (submit->script.len == 0 || submit->script.len > MAX_SCRIPT_BYTES))
         return error_set(err, E2BIG, "a script must have from 1 byte to %d MiB",
                          MAX_SCRIPT_BYTES >> 20);
     if (job_context__get_packed_size(submit->context) > MAX_CONTEXT_BYTES)
@@ -124,6 +129,10 @@ static void on_identified(const struct user *user, void *argument)
     if (check_submit(submit, user, client->credentials.uid, &err) < 0 ||
         enqueue(server, submit, user, &id, &err) < 0) {
         client_refuse(client, &err);
+    } else if (submit->request->interactive) {
+        server_act(server);
+        watchers_add(server->watchers, client, id);
+        outbox_flush(server->outbox);
     } else {
         Reply reply = REPLY__INIT;
         MESSAGE_SET(&reply, job_id, id);

@@ -1,0 +1,38 @@
+/* The commands that are connected to an agent, each with at most one step. */
+#pragma once
+
+#include <sys/queue.h>
+#include <sys/resource.h>
+
+#include "common/link.h"
+#include "common/wire/step.pb-c.h"
+
+struct caller {
+    struct event_base *loop;
+    struct link *link;
+    struct step *step; /* Its tasks on this node. May be NULL. */
+    LIST_ENTRY(caller) siblings;
+
+    /* For the head. */
+    bool holds_job;
+    StepRequest *waiting;
+    StepLayout *layout;
+    int64_t opened_at;
+    TAILQ_ENTRY(caller) in_line;
+};
+
+void callers_serve(struct event_base *loop, int listening_fd);
+
+void callers_signal_steps(int signal);
+void callers_reap(pid_t pid, int wait_status, const struct rusage *usage);
+
+/* Hangs up on terminals, and ends the process once no task runs and all output has left. */
+void callers_wind_up(void);
+
+void caller_refuse(const struct caller *caller, const struct error *err);
+
+/* Sends a FromAgent of one kind: caller_send(caller, DONE, done, true). */
+#define caller_send(caller, KIND, field, value)                                                    \
+    link_send((caller)->link, &(FromAgent){ .base.descriptor = &from_agent__descriptor,            \
+                                            .kind_case = FROM_AGENT__KIND_##KIND,                  \
+                                            .field = (value) })

@@ -1,0 +1,67 @@
+#include "executor/relay/agents.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "executor/spool_layout.h"
+
+enum {
+    FIRST_PAUSE_NS = 100 * 1000,
+    LONGEST_PAUSE_NS = 50 * 1000 * 1000,
+    /* A launch may wait this long for displaced jobs to be dumped. */
+    LAUNCH_PATIENCE_MS = 10 * 60 * 1000,
+};
+
+/* The name lies in the user's own folder, so it is neither followed nor trusted. */
+static int try_connect(const char *folder, uint32_t uid)
+{
+    autofree char *run = xasprintf("%s/" ATTEMPT_FILES "/" FILES_RUN, folder);
+    autoclose int run_fd = open(run, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    autoclose int name_fd =
+        run_fd < 0 ? -1 : openat(run_fd, RUN_AGENT_SOCKET, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat home, name;
+    if (name_fd < 0 || fstat(run_fd, &home) < 0 || fstat(name_fd, &name) < 0)
+        return -errno;
+    if ((uid != 0 && uid != home.st_uid) || name.st_uid != home.st_uid || !S_ISSOCK(name.st_mode))
+        return -EPERM;
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", name_fd);
+    autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
+        return -errno;
+    return take_fd(&fd);
+}
+
+int agent_connect(const char *spools, const Call *call, int caller_fd, struct error *err)
+{
+    if (!spools || call->node[0] == '.' || strchr(call->node, '/'))
+        return error_set(err, ENOENT, "there is no node %s on that host", call->node);
+    autofree char *folder =
+        xasprintf("%s/%s/" SPOOL_ATTEMPTS "/%u.%u", spools, call->node, call->job, call->attempt);
+    autofree char *end = xasprintf("%s/" ATTEMPT_END_FILE, folder);
+    int64_t deadline = steady_clock_ms() + LAUNCH_PATIENCE_MS;
+    bool was_there = false;
+    for (long pause_ns = FIRST_PAUSE_NS; steady_clock_ms() < deadline;) {
+        int fd = try_connect(folder, call->uid);
+        if (fd >= 0)
+            return fd;
+        if (fd == -EPERM)
+            return error_set(err, EPERM, "job %u belongs to another user", call->job);
+        struct stat status;
+        bool is_there = stat(end, &status) == 0;
+        if (is_there ? status.st_size > 0 : was_there)
+            return error_set(err, ESRCH, "job %u has ended on node %s", call->job, call->node);
+        was_there = is_there;
+        if (ppoll(&(struct pollfd){ caller_fd, POLLRDHUP, 0 }, 1,
+                  &(struct timespec){ .tv_nsec = pause_ns }, NULL) != 0)
+            break;
+        pause_ns += pause_ns < LONGEST_PAUSE_NS ? pause_ns / 16 : 0;
+    }
+    return error_set(err, ETIMEDOUT, "job %u has not started on node %s", call->job, call->node);
+}
