@@ -7,13 +7,17 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/pidfd.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
 
 #include "cli/sublet/helper.h"
 #include "common/cluster_dir.h"
 #include "common/memory.h"
 
-#define SYSTEMD_SCOPE "systemd-run", "--scope", "--quiet", "--collect", "-p", "Delegate=yes"
+/* By default systemd would bound the tasks of all the node's jobs together. */
+#define SYSTEMD_SCOPE                                                                              \
+    "systemd-run", "--scope", "--quiet", "--collect", "--description=Sublet executor",             \
+        "--property=Delegate=yes", "--property=TasksMax=infinity"
 
 enum {
     STOP_PATIENCE_MS = 10000,
@@ -102,6 +106,16 @@ pid_t daemon_start_executor(const struct local_cluster *cluster, const char *nod
     return start(cluster, node, argv + (needs_systemd_scope() ? 0 : ARRAY_LENGTH(scope)), err);
 }
 
+int daemon_become_doctor(struct error *err)
+{
+    autofree char *program = helper_path(EXECUTOR_PROGRAM);
+    const char *scope[] = { SYSTEMD_SCOPE };
+    const char *argv[] = { SYSTEMD_SCOPE, program, "--doctor", NULL };
+    const char **command = argv + (needs_systemd_scope() ? 0 : ARRAY_LENGTH(scope));
+    execvp(command[0], (char *const *)command);
+    return error_from_errno(err, "cannot run %s", command[0]);
+}
+
 static bool signal_and_wait(int pidfd, int signal)
 {
     struct pollfd ended = { .fd = pidfd, .events = POLLIN };
@@ -141,7 +155,8 @@ int daemon_clean_node(const struct local_cluster *cluster, const char *node, str
 {
     autofree char *program = helper_path(EXECUTOR_PROGRAM);
     autofree char *spool = spool_path(cluster, node);
-    if (access(spool, F_OK) < 0)
+    struct stat status;
+    if (stat(spool, &status) < 0 || !S_ISDIR(status.st_mode))
         return 0;
     const char *argv[] = { program, "--spool", spool, "--clean", NULL };
     return helper_run(argv, err) < 0 ? error_prefix(err, "cannot clean up %s", node) : 0;

@@ -18,6 +18,9 @@ pid_t daemon_start_scheduler(const struct local_cluster *cluster, int port, stru
 pid_t daemon_start_executor(const struct local_cluster *cluster, const char *node, size_t index,
                             int port, struct error *err);
 
+/* Replaces this process with the examination of the host, started as an executor would be. */
+int daemon_become_doctor(struct error *err);
+
 /* Ends the daemon if it lives, waits for that, and removes its pid file and its socket. */
 int daemon_stop(const struct local_cluster *cluster, const char *name, struct error *err);
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -13,6 +14,7 @@
 
 enum {
     PATIENCE_S = 60,
+    ORPHAN_PATIENCE_S = 5,
     POLL_INTERVAL_US = 5000
 };
 
@@ -193,18 +195,37 @@ static int await_readiness(struct launch *launch, Reply **out, struct error *err
     }
 }
 
-/* A daemon must survive being killed at any moment, so there is no need to ask nicely. */
+/* The probes that an executor runs as it starts outlive it for a moment. The wait is bounded
+ * because a restarted executor may have begun a job, which must go on. */
+static void await_orphans(void)
+{
+    time_t deadline = monotonic_seconds() + ORPHAN_PATIENCE_S;
+    for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) >= 0 && monotonic_seconds() <= deadline;)
+        if (pid == 0)
+            usleep(POLL_INTERVAL_US);
+}
+
+static int stop_child(const struct launch *launch, const struct child *child, struct error *err)
+{
+    pid_t holder = daemon_pid(launch->cluster, child->name, err);
+    /* Without its lock it has not begun to work, and daemon_stop() would not find it. */
+    if (child->pid > 0 && holder != child->pid && kill(child->pid, SIGKILL) == 0)
+        waitpid(child->pid, NULL, 0);
+    bool is_foreign = holder != 0 && holder != child->pid;
+    return is_foreign ? 0 : daemon_stop(launch->cluster, child->name, err);
+}
+
 static void undo(const struct launch *launch)
 {
+    struct error err;
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    for (size_t i = 0; i < launch->child_count; i++)
+        if (stop_child(launch, &launch->children[i], &err) < 0)
+            fprintf(stderr, "sublet: warning: %s\n", err.message);
+    await_orphans();
     for (size_t i = 0; i < launch->child_count; i++) {
         const struct child *child = &launch->children[i];
-        if (child->pid > 0 && kill(child->pid, SIGKILL) == 0)
-            waitpid(child->pid, NULL, 0);
-        struct error err;
-        if (daemon_pid(launch->cluster, child->name, &err) != 0)
-            continue;
-        if (daemon_stop(launch->cluster, child->name, &err) < 0 ||
-            (child->new_node && daemon_clean_node(launch->cluster, child->name, &err) < 0))
+        if (child->new_node && daemon_clean_node(launch->cluster, child->name, &err) < 0)
             fprintf(stderr, "sublet: warning: %s\n", err.message);
     }
 }

@@ -2,7 +2,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "cli/sublet/helper.h"
+#include "cli/sublet/daemon.h"
 #include "cli/sublet/local_cluster.h"
 #include "cli/sublet/subcommands.h"
 #include "common/cluster_dir.h"
@@ -24,9 +24,7 @@ struct subcommand {
 
 static int sublet_doctor(const struct sublet_options *options, struct error *err)
 {
-    autofree char *executor = helper_path(EXECUTOR_PROGRAM);
-    execl(executor, executor, "--doctor", NULL);
-    return error_from_errno(err, "cannot run %s", executor);
+    return daemon_become_doctor(err);
 }
 
 static const struct subcommand subcommands[] = {

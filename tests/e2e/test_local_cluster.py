@@ -153,8 +153,7 @@ def test_nodes_that_one_machine_cannot_host_are_refused(make_cluster, names, com
 
 def test_a_daemon_that_cannot_start_is_reported_and_nothing_is_left(unstarted):
     (unstarted.dir / "spool").mkdir(parents=True)
-    obstacle = unstarted.dir / "spool" / "n3"
-    obstacle.touch()
+    (unstarted.dir / "spool" / "n3").touch()
 
     complaint = refusal(unstarted, "up")
 
@@ -162,7 +161,6 @@ def test_a_daemon_that_cannot_start_is_reported_and_nothing_is_left(unstarted):
     assert unstarted.log("n3").splitlines()[-1] in complaint
     assert not processes_using(unstarted.dir)
     assert not listed_cgroups(unstarted.dir)
-    obstacle.unlink()
 
 
 def test_the_port_is_kept_unless_it_has_been_taken(cluster):
