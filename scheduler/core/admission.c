@@ -31,6 +31,8 @@ static int check_bounds(const JobRequest *request, struct error *err)
     if ((uint64_t)MAX(request->tasks_per_node, 1) * MAX(request->cpus_per_task, 1) >
         MAX_CPUS_ON_NODE)
         return error_set(err, ERANGE, "no node has more than %d CPUs", MAX_CPUS_ON_NODE);
+    if ((uint64_t)request->tasks * request->cpus_per_task > MAX_COUNT)
+        return error_set(err, ERANGE, "a job may have at most %d CPUs", MAX_COUNT);
     if (request->memory_per_node_mib > max_memory_mib ||
         request->memory_per_cpu_mib > max_memory_mib)
         return error_set(err, ERANGE, "no node has more than %s of memory",
@@ -77,6 +79,39 @@ static int check_limits(const struct demand *demand, struct error *err)
     return 0;
 }
 
+/* For a demand of which no single part is too large for the largest of the offers. */
+static int explain_layout(const struct demand *demand, const GArray *offers, struct error *err)
+{
+    const char *partition = demand->partition->name;
+    uint64_t capacity = 0;
+    uint32_t usable = 0;
+    for (unsigned i = 0; i < offers->len; i++) {
+        const struct offer *offer = &g_array_index(offers, struct offer, i);
+        uint32_t tasks = demand_capacity(demand, offer->node, offer->room);
+        if (!tasks && demand_requires(demand, offer->node))
+            return error_set(err, ENOSPC,
+                             "node %s, which --nodelist names, has too few CPUs or too little "
+                             "memory for the job",
+                             offer->node->config->name);
+        capacity += tasks;
+        usable += tasks > 0;
+    }
+    if (usable < demand_least_nodes(demand))
+        return error_set(err, ENOSPC,
+                         "the job needs %u node(s), and %u of those that it may use in partition "
+                         "%s have both the CPUs and the memory",
+                         demand_least_nodes(demand), usable, partition);
+    if (capacity < demand->tasks)
+        return error_set(err, ENOSPC,
+                         "the job has %u tasks, and the nodes that it may use in partition %s have "
+                         "the CPUs and memory for %" PRIu64,
+                         demand->tasks, partition, capacity);
+    return error_set(err, ENOSPC,
+                     "the job's %u tasks do not fit on the %u node(s) that it may have in "
+                     "partition %s",
+                     demand->tasks, demand->max_nodes, partition);
+}
+
 /* For a demand that does not fit in the offers, which are whole nodes. */
 static int explain_misfit(const struct demand *demand, const GArray *offers, struct error *err)
 {
@@ -88,7 +123,6 @@ static int explain_misfit(const struct demand *demand, const GArray *offers, str
             partition->name);
     struct room largest = { 0 };
     const struct node *widest = g_array_index(offers, struct offer, 0).node;
-    uint64_t capacity = 0;
     int required = 0;
     for (unsigned i = 0; i < offers->len; i++) {
         const struct offer *offer = &g_array_index(offers, struct offer, i);
@@ -96,9 +130,7 @@ static int explain_misfit(const struct demand *demand, const GArray *offers, str
             widest = offer->node;
         largest.cpus = MAX(largest.cpus, offer->room.cpus);
         largest.memory_mib = MAX(largest.memory_mib, offer->room.memory_mib);
-        capacity += demand_capacity(demand, offer->node, offer->room);
-        required +=
-            demand->required && hwloc_bitmap_isset(demand->required, offer->node->config->index);
+        required += demand_requires(demand, offer->node);
     }
     if (demand->required && required < hwloc_bitmap_weight(demand->required))
         return error_set(err, ENOSPC,
@@ -110,8 +142,8 @@ static int explain_misfit(const struct demand *demand, const GArray *offers, str
                          "the job needs %u nodes, and partition %s has %u that it may use",
                          demand_least_nodes(demand), partition->name, offers->len);
 
-    uint32_t tasks =
-        demand->max_nodes > offers->len ? 1 : demand_even_tasks(demand, demand->max_nodes);
+    bool spreads_freely = demand->tasks && demand->max_nodes > offers->len;
+    uint32_t tasks = spreads_freely ? 1 : demand_even_tasks(demand, demand->max_nodes);
     struct room need = demand_room(demand, widest, tasks);
     uint64_t memory_limit = partition->max_memory_per_node_mib;
     if (memory_limit && need.memory_mib > (int64_t)memory_limit)
@@ -125,21 +157,16 @@ static int explain_misfit(const struct demand *demand, const GArray *offers, str
                          "partition %s is %s; lower --mem or --mem-per-cpu",
                          format_size((uint64_t)need.memory_mib).text, partition->name,
                          format_size((uint64_t)largest.memory_mib).text);
-    if (need.cpus > largest.cpus)
-        return error_set(err, ENOSPC,
-                         "the job needs %" PRId64
-                         " CPUs on one node%s, and the most that it can have "
-                         "in partition %s is %" PRId64 "; ask for less, or for more nodes",
-                         need.cpus,
-                         need.cpus > (int64_t)tasks * demand->cpus_per_task
-                             ? " (its memory counts, by MaxMemPerCPU)"
-                             : "",
-                         partition->name, largest.cpus);
-    return error_set(
-        err, ENOSPC,
-        "the nodes of partition %s cannot hold %u task(s) laid out as asked, with their "
-        "CPUs and memory; they have room for %" PRIu64 " in all",
-        partition->name, demand_least_tasks(demand), capacity);
+    if (need.cpus <= largest.cpus)
+        return explain_layout(demand, offers, err);
+    bool for_memory = need.cpus > (int64_t)tasks * demand->cpus_per_task;
+    bool could_spread = demand->tasks && tasks > 1 && demand->max_nodes < offers->len &&
+                        demand->max_nodes != partition->max_nodes;
+    return error_set(err, ENOSPC,
+                     "the job needs %" PRId64 " CPUs on one node%s, and the most that it can have "
+                     "in partition %s is %" PRId64 "; ask for less%s",
+                     need.cpus, for_memory ? " (its memory counts, by MaxMemPerCPU)" : "",
+                     partition->name, largest.cpus, could_spread ? ", or for more nodes" : "");
 }
 
 static int check_partition(const struct core *core, const struct submission *submission,

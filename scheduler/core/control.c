@@ -66,18 +66,31 @@ static int apply(const struct command *command, struct job *job, struct error *e
     }
 }
 
-/* The job, or a part split from it, that stands for just the wanted tasks; or NULL. */
-static struct job *narrow(struct core *core, struct job *job, const struct task_set *wanted)
+static bool has_any_of(const struct job *job, const struct task_set *wanted)
 {
     if (job->status->has_array_task)
-        return task_set_contains(wanted, job->status->array_task) ? job : NULL;
-    if (job_state_is_final(job->status->state))
+        return task_set_contains(wanted, job->status->array_task);
+    cleanup_with(task_set_clear) struct task_set copy = {
+        .runs = g_memdup2(job->tasks.runs, job->tasks.count * sizeof *job->tasks.runs),
+        .count = job->tasks.count,
+    };
+    cleanup_with(task_set_clear) struct task_set common = task_set_extract(&copy, wanted);
+    return common.count > 0;
+}
+
+/* The job to act on for the wanted tasks, or NULL. They are split off if that would change them. */
+static struct job *narrow(const struct command *command, struct job *job,
+                          const struct task_set *wanted)
+{
+    if (!has_any_of(job, wanted))
         return NULL;
-    struct task_set tasks = task_set_extract(&job->tasks, wanted);
-    if (tasks.count)
-        return job_split(core, job, tasks);
-    task_set_clear(&tasks);
-    return NULL;
+    ControlJobs__Action action = command->request->action;
+    Hold hold = job->status->hold;
+    bool changes = action == CONTROL_JOBS__ACTION__CANCEL || action == CONTROL_JOBS__ACTION__HOLD ||
+                   (action == CONTROL_JOBS__ACTION__RELEASE && hold != HOLD__NONE);
+    if (!changes || job->status->has_array_task || job_state_is_final(job->status->state))
+        return job;
+    return job_split(command->core, job, task_set_extract(&job->tasks, wanted));
 }
 
 /* Succeeds if any of the selected jobs could be acted on. */
@@ -88,7 +101,12 @@ static int apply_to_selector(const struct command *command, const JobSelector *s
     if (selector->array_tasks && task_set_parse(selector->array_tasks, &wanted, err) < 0)
         return -err->code;
     g_autoptr(GArray) ids = g_array_new(false, false, sizeof(uint32_t));
-    core_jobs_named(command->core, selector->id, ids);
+    const struct submission *array =
+        g_hash_table_lookup(command->core->submissions, GUINT_TO_POINTER(selector->id));
+    if (array && selector->array_tasks)
+        jobs_with_tasks(array, &wanted, ids);
+    else
+        core_jobs_named(command->core, selector->id, ids);
 
     int result = error_set(err, ENOENT, "there is no such job");
     for (unsigned i = 0; i < ids->len; i++) {
@@ -97,7 +115,7 @@ static int apply_to_selector(const struct command *command, const JobSelector *s
         if (record->uid != command->caller.uid && !command->caller.is_admin)
             return error_set(err, EPERM, "it belongs to %s", record->user);
         if (selector->array_tasks)
-            job = narrow(command->core, job, &wanted);
+            job = narrow(command, job, &wanted);
         if (!job)
             continue;
         if (!job_state_is_final(job->status->state)) {

@@ -43,6 +43,7 @@ struct core *core_new(const struct site *site, uint32_t last_id)
         .nodes = xcalloc(site->node_count, sizeof *core->nodes),
         .jobs = g_tree_new_full(compare_ids, NULL, NULL, job_free),
         .submissions = g_hash_table_new_full(NULL, NULL, NULL, submission_free),
+        .respelled = g_hash_table_new(NULL, NULL),
         .last_id = last_id,
         .actions = g_array_new(false, false, sizeof(struct action)),
     };
@@ -50,7 +51,7 @@ struct core *core_new(const struct site *site, uint32_t last_id)
         struct node *node = &core->nodes[i];
         *node = (struct node){
             .config = &site->nodes[i],
-            .tenants = g_ptr_array_new(),
+            .tenants = g_array_new(false, false, sizeof(struct tenant)),
             .attempts = g_hash_table_new(NULL, NULL),
             .images = g_hash_table_new(NULL, NULL),
         };
@@ -71,13 +72,14 @@ void core_free(struct core *core)
         struct node *node = &core->nodes[i];
         free(node->host);
         free(node->epoch);
-        g_ptr_array_unref(node->tenants);
+        g_array_unref(node->tenants);
         g_hash_table_unref(node->attempts);
         g_hash_table_unref(node->images);
     }
     g_queue_clear(&core->ended);
     g_tree_unref(core->jobs);
     g_hash_table_unref(core->submissions);
+    g_hash_table_unref(core->respelled);
     g_array_unref(core->actions);
     free(core->queues);
     free(core->nodes);
@@ -189,12 +191,12 @@ bool core_submission_is_active(const struct core *core, uint32_t id)
     return submission && submission->unfinished > 0;
 }
 
-void core_describe_node(const struct core *core, unsigned index, NodeInfo *out)
+void core_describe_node(const struct core *core, unsigned node, NodeInfo *out)
 {
-    const struct node *node = &core->nodes[index];
-    struct room used = room_subtract(node_size(node), node->free);
-    out->up = node->up;
-    out->host = node->host;
+    const struct node *state = &core->nodes[node];
+    struct room used = room_subtract(node_size(state), state->free);
+    out->up = state->up;
+    out->host = state->host;
     out->allocated_cpus = (uint32_t)used.cpus;
     out->allocated_memory_mib = (uint64_t)used.memory_mib;
 }

@@ -25,9 +25,9 @@ static void apply_shape(struct demand *demand, const JobRequest *request,
     uint32_t listed_count = listed ? (uint32_t)hwloc_bitmap_weight(listed) : 0;
     if (!request->min_nodes && !request->tasks)
         demand->max_nodes = MAX(listed_count, 1);
-    if (listed_count > demand->max_nodes) {
+    if (listed_count >= demand->max_nodes)
         demand->among = listed;
-    } else {
+    if (listed_count <= demand->max_nodes) {
         demand->required = listed;
         demand->min_nodes = MAX(demand->min_nodes, listed_count);
     }

@@ -27,6 +27,11 @@ struct demand {
 struct demand demand_of(const struct submission *submission, const JobStatus *status,
                         const struct partition *partition);
 
+static inline bool demand_requires(const struct demand *demand, const struct node *node)
+{
+    return demand->required && hwloc_bitmap_isset(demand->required, node->config->index);
+}
+
 /* What this many tasks take of a node. */
 struct room demand_room(const struct demand *demand, const struct node *node, uint32_t tasks);
 

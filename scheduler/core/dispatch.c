@@ -1,5 +1,7 @@
 #include "scheduler/core/dispatch.h"
 
+#include <string.h>
+
 #include "common/memory.h"
 #include "partitions/policy.h"
 #include "scheduler/core/job.h"
@@ -26,6 +28,7 @@ struct pass {
     int64_t now;
     struct cursor *cursors;
     unsigned cursor_count;
+    bool is_stale; /* A job that started may have kept nodes in another of its partitions. */
 };
 
 static struct job *cursor_peek(const struct cursor *cursor)
@@ -65,49 +68,131 @@ static GArray *live_offers(const struct core *core, const struct job *job,
     return g_array_set_size(offers, kept);
 }
 
-static bool try_start(const struct pass *pass, const struct cursor *cursor, struct job *job,
-                      const struct demand *demand)
+enum start {
+    NOT_STARTED,
+    STARTED,
+    STARTED_AND_FREED_OTHER_NODES,
+};
+
+static enum start start_among(const struct pass *pass, struct job *job, const struct demand *demand,
+                              const GArray *offers, bool displaces)
 {
-    g_autoptr(GArray) offers = live_offers(pass->core, job, demand, cursor->open);
+    enum start result = STARTED;
     g_autoptr(GArray) slots = place(demand, offers);
-    if (!slots && cursor->queue->displaces_any) {
-        g_autoptr(GPtrArray) victims =
-            choose_victims(pass->core, pass->now, demand, offers, &slots);
-        for (unsigned i = 0; victims && i < victims->len; i++)
-            job_displace(pass->core, pass->now, victims->pdata[i]);
+    g_autoptr(GPtrArray) victims =
+        !slots && displaces ? choose_victims(pass->core, pass->now, demand, offers, &slots) : NULL;
+    if (!slots)
+        return NOT_STARTED;
+    for (unsigned i = 0; victims && i < victims->len; i++) {
+        struct job *victim = victims->pdata[i];
+        if (victim->status->n_shares > 1)
+            result = STARTED_AND_FREED_OTHER_NODES;
+        job_displace(pass->core, pass->now, victim);
     }
-    if (slots)
-        job_launch(pass->core, pass->now, job, demand, slots);
-    return slots != NULL;
+    job_launch(pass->core, pass->now, job, demand, slots);
+    return result;
 }
 
-/* Sets each offer to what its node has once all tenants up to this rank have left. */
-static void vacate_offers(GArray *offers, uint64_t rank)
+/* Starts tasks of an array on one node each, where they would go if placed one by one, but without
+ * a look at every node for each. Returns whether any started. */
+static bool start_tasks(const struct pass *pass, struct job *array, const struct demand *demand,
+                        const GArray *offers, bool displaces)
+{
+    uint32_t tasks = demand_even_tasks(demand, 1);
+    g_autoptr(GArray) copies = g_array_copy((GArray *)offers);
+    g_autoptr(GTree) best_first = g_tree_new(offer_compare);
+    for (unsigned i = 0; i < copies->len; i++) {
+        struct offer *offer = &g_array_index(copies, struct offer, i);
+        if (displaces)
+            price_offer(pass->core, pass->now, demand, tasks, offer);
+        /* A task that may spread over nodes that nobody owns would rather do that. */
+        if (displaces
+                ? offer->reluctance < UINT64_MAX
+                : offer_is_of_use(demand, offer) && (!offer->last_resort || demand->max_nodes == 1))
+            g_tree_insert(best_first, offer, offer);
+    }
+
+    bool any = false;
+    g_autoptr(GArray) one = g_array_new(false, false, sizeof(struct offer));
+    while (g_tree_nnodes(best_first) && array->tasks.count &&
+           !submission_is_throttled(array->submission)) {
+        struct offer *offer = g_tree_node_value(g_tree_node_first(best_first));
+        g_tree_remove(best_first, offer);
+        g_array_append_val(g_array_set_size(one, 0), *offer);
+        enum start start = start_among(pass, array, demand, one, displaces);
+        if (start == NOT_STARTED)
+            continue;
+        if (start == STARTED_AND_FREED_OTHER_NODES)
+            return true;
+        any = true;
+        offer->room = offer->node->free;
+        if (displaces)
+            price_offer(pass->core, pass->now, demand, tasks, offer);
+        g_tree_insert(best_first, offer, offer);
+    }
+    return any;
+}
+
+/* An image keeps the time limit and the nodes that it got in one partition. */
+static bool exceeds_limits(const JobStatus *parked, const struct partition *partition)
+{
+    return strcmp(parked->partition, partition->name) != 0 &&
+           ((partition->max_nodes && parked->n_shares > partition->max_nodes) ||
+            (partition->max_time_s &&
+             (!parked->time_limit_s || parked->time_limit_s > partition->max_time_s)));
+}
+
+static bool can_be_served(const struct core *core, const struct job *job, const struct queue *queue)
+{
+    if (submission_is_throttled(job->submission))
+        return false;
+    if (!job->status->image)
+        return true;
+    const struct node *node = node_named(core, job->status->image->node);
+    return node && node->up && !exceeds_limits(job->status, queue->partition);
+}
+
+static bool try_start(const struct pass *pass, const struct cursor *cursor, struct job *job)
+{
+    if (!can_be_served(pass->core, job, cursor->queue))
+        return false;
+    struct demand demand = demand_of(job->submission, job->status, cursor->queue->partition);
+    g_autoptr(GArray) offers = live_offers(pass->core, job, &demand, cursor->open);
+    bool displaces = cursor->queue->displaces_any;
+    if (job->tasks.count && demand.max_nodes == 1)
+        return start_tasks(pass, job, &demand, offers, false) ||
+               (displaces && start_tasks(pass, job, &demand, offers, true));
+    if (job->tasks.count && demand.tasks && demand.min_nodes == 1 &&
+        start_tasks(pass, job, &demand, offers, false))
+        return true;
+    return start_among(pass, job, &demand, offers, displaces) != NOT_STARTED;
+}
+
+/* Sets each offer to what its node has once all tenants up to this rank have left. One whose script
+ * is on a node that is down stays until that is back. */
+static void vacate_offers(const struct core *core, GArray *offers, uint64_t rank)
 {
     for (unsigned i = 0; i < offers->len; i++) {
         struct offer *offer = &g_array_index(offers, struct offer, i);
         offer->room = node_size(offer->node);
         for (unsigned t = 0; t < offer->node->tenants->len; t++) {
-            const struct job *tenant = offer->node->tenants->pdata[t];
-            if (tenant->queue && partition_rank(tenant->queue->partition) > rank)
-                offer->room = room_subtract(offer->room, job_room_on(tenant, offer->node));
+            struct tenant tenant = node_tenant(offer->node, t);
+            const struct queue *queue = tenant.job->queue;
+            if ((queue && partition_rank(queue->partition) > rank) ||
+                (tenant.job->status->n_shares > 1 && !job_batch_node(core, tenant.job)->up))
+                offer->room = room_subtract(offer->room, tenant.room);
         }
     }
 }
 
 static void keep_nodes(const struct pass *pass, const struct demand *demand, const GArray *offers)
 {
-    /* A job whose nodes are all named has no use for any other. */
-    bool only_required =
-        demand->required && hwloc_bitmap_weight(demand->required) >= (int)demand->max_nodes;
     cleanup_with(cleanup_bitmap) hwloc_bitmap_t kept = hwloc_bitmap_alloc();
     for (unsigned i = 0; i < offers->len; i++) {
         const struct offer *offer = &g_array_index(offers, struct offer, i);
         if (offer_is_of_use(demand, offer))
             hwloc_bitmap_set(kept, offer->node->config->index);
     }
-    if (only_required)
-        hwloc_bitmap_and(kept, kept, demand->required);
     for (unsigned i = 0; i < pass->cursor_count; i++) {
         struct cursor *other = &pass->cursors[i];
         if (!partition_displaces(pass->core->site, demand->partition, other->queue->partition))
@@ -121,12 +206,12 @@ static enum obstacle make_wait(const struct pass *pass, const struct cursor *cur
 {
     g_autoptr(GArray) offers = live_offers(pass->core, job, demand, cursor->queue->nodes);
     bool fits_now = can_place(demand, offers);
-    vacate_offers(offers, partition_rank(demand->partition));
+    vacate_offers(pass->core, offers, partition_rank(demand->partition));
     if (can_place(demand, offers)) {
         keep_nodes(pass, demand, offers);
         return fits_now ? OBSTACLE_EARLIER_JOBS : OBSTACLE_RESOURCES;
     }
-    vacate_offers(offers, UINT64_MAX);
+    vacate_offers(pass->core, offers, UINT64_MAX);
     return can_place(demand, offers) ? OBSTACLE_RESOURCES : OBSTACLE_NODES_DOWN;
 }
 
@@ -139,34 +224,46 @@ static bool has_any_room(const struct core *core, const struct cursor *cursor)
         if (node->free.cpus > 0)
             return true;
         for (unsigned t = 0; cursor->queue->displaces_any && t < node->tenants->len; t++)
-            if (may_displace(core, cursor->queue->partition, node->tenants->pdata[t]))
+            if (may_displace(core, cursor->queue->partition, node_tenant(node, t).job))
                 return true;
     }
     return false;
 }
 
-static bool image_is_out_of_reach(const struct core *core, const struct job *job)
+static void pass_over(const struct pass *pass, struct cursor *cursor, struct job *job)
 {
-    if (!job->status->image)
-        return false;
-    const struct node *node = node_named(core, job->status->image->node);
-    return !node || !node->up;
-}
-
-static void consider(const struct pass *pass, struct cursor *cursor, struct job *job)
-{
-    if (!submission_is_throttled(job->submission) && !image_is_out_of_reach(pass->core, job)) {
-        struct demand demand = demand_of(job->submission, job->status, cursor->queue->partition);
-        if (try_start(pass, cursor, job, &demand))
-            return;
-        job->obstacle = make_wait(pass, cursor, job, &demand);
-        cursor->done =
-            ++cursor->passed_count == MAX_PASSED_OVER || !has_any_room(pass->core, cursor);
-    }
     cursor->passed = job;
+    if (!can_be_served(pass->core, job, cursor->queue))
+        return;
+    struct demand demand = demand_of(job->submission, job->status, cursor->queue->partition);
+    job->obstacle = make_wait(pass, cursor, job, &demand);
+    cursor->done = ++cursor->passed_count == MAX_PASSED_OVER || !has_any_room(pass->core, cursor);
 }
 
-void dispatch(struct core *core, int64_t now)
+static bool is_turn_of(const struct cursor *cursor, const struct job *job, uint64_t rank)
+{
+    return partition_rank(cursor->queue->partition) == rank && cursor_peek(cursor) == job;
+}
+
+/* A job tries all its partitions of one rank before it keeps nodes in any, or it would stand in its
+ * own way. `first` is the first of them. */
+static void consider(struct pass *pass, struct cursor *first, struct job *job)
+{
+    uint64_t rank = partition_rank(first->queue->partition);
+    bool has_choice = job->submission->queue_count > 1;
+    const struct cursor *end = has_choice ? pass->cursors + pass->cursor_count : first + 1;
+    for (const struct cursor *cursor = first; cursor < end; cursor++)
+        if (is_turn_of(cursor, job, rank) && try_start(pass, cursor, job)) {
+            pass->is_stale |= has_choice;
+            return;
+        }
+    for (struct cursor *cursor = first; cursor < end; cursor++)
+        if (is_turn_of(cursor, job, rank))
+            pass_over(pass, cursor, job);
+}
+
+/* Returns whether another pass may start more. */
+static bool run_pass(struct core *core, int64_t now)
 {
     autofree struct cursor *cursors = xcalloc(core->site->partition_count, sizeof *cursors);
     struct pass pass = { .core = core, .now = now, .cursors = cursors };
@@ -181,4 +278,12 @@ void dispatch(struct core *core, int64_t now)
         consider(&pass, cursor, job);
     for (unsigned i = 0; i < pass.cursor_count; i++)
         hwloc_bitmap_free(cursors[i].open);
+    return pass.is_stale;
+}
+
+void dispatch(struct core *core, int64_t now)
+{
+    while (run_pass(core, now))
+        continue;
+    jobs_spell_tasks(core);
 }

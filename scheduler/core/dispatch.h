@@ -2,7 +2,8 @@
 
 #include "scheduler/core/model.h"
 
-/* Starts every waiting job that can start now. Follows each event that may have made room.
+/* Starts every waiting job that can start now. Ends each event that may have made room or split an
+ * array.
  *
  * Jobs are taken by the rank of their partition, and then by age. One that does not fit keeps the
  * nodes that it could use from later jobs, so that it never starves; but not from jobs that it may

@@ -21,6 +21,19 @@ void status_clear_shares(JobStatus *status)
     status->n_shares = 0;
 }
 
+static void join_submission(struct job *job)
+{
+    struct submission *submission = job->submission;
+    if (!job->status->has_array_task) {
+        g_queue_push_head_link(&submission->jobs, &job->sibling);
+        return;
+    }
+    g_queue_push_tail_link(&submission->jobs, &job->sibling);
+    if (!submission->by_task)
+        submission->by_task = g_hash_table_new(NULL, NULL);
+    g_hash_table_insert(submission->by_task, GUINT_TO_POINTER(job->status->array_task), job);
+}
+
 struct job *job_new(struct core *core, struct submission *submission, JobStatus *status)
 {
     struct job *job = xcalloc(1, sizeof *job);
@@ -28,7 +41,7 @@ struct job *job_new(struct core *core, struct submission *submission, JobStatus 
     struct error err;
     if (status->array_tasks && task_set_parse(status->array_tasks, &job->tasks, &err) < 0)
         g_error("job %u: %s", status->id, err.message); /* The core wrote that text itself. */
-    g_queue_push_tail_link(&submission->jobs, &job->sibling);
+    join_submission(job);
     g_tree_insert(core->jobs, GUINT_TO_POINTER(status->id), job);
     return job;
 }
@@ -44,6 +57,8 @@ void job_delete(struct core *core, struct job *job)
 {
     struct submission *submission = job->submission;
     g_queue_unlink(&submission->jobs, &job->sibling);
+    if (job->status->has_array_task)
+        g_hash_table_remove(submission->by_task, GUINT_TO_POINTER(job->status->array_task));
     g_tree_remove(core->jobs, GUINT_TO_POINTER(job->status->id));
     if (g_queue_is_empty(&submission->jobs))
         g_hash_table_remove(core->submissions, GUINT_TO_POINTER(submission->record->id));
@@ -66,12 +81,23 @@ int job_compare(const void *a, const void *b)
     return (keys[0] > keys[1]) - (keys[0] < keys[1]);
 }
 
-struct room job_room_on(const struct job *job, const struct node *node)
+void jobs_with_tasks(const struct submission *array, const struct task_set *tasks, GArray *ids)
 {
-    for (size_t i = 0; i < job->status->n_shares; i++)
-        if (strcmp(job->status->shares[i]->node, node->config->name) == 0)
-            return share_size(job->status->shares[i]);
-    return (struct room){ 0 };
+    bool look_up = array->by_task && task_set_size(tasks) < array->jobs.length;
+    for (const GList *item = array->jobs.head; item; item = item->next) {
+        const struct job *job = item->data;
+        if (look_up && job->status->has_array_task)
+            break;
+        g_array_append_val(ids, job->status->id);
+    }
+    for (size_t i = 0; look_up && i < tasks->count; i++) {
+        struct task_run run = tasks->runs[i];
+        for (uint32_t task = run.first; task <= run.last; task += run.step) {
+            const struct job *job = g_hash_table_lookup(array->by_task, GUINT_TO_POINTER(task));
+            if (job)
+                g_array_append_val(ids, job->status->id);
+        }
+    }
 }
 
 static void index_in_set(GHashTable *set, struct job *job, bool present)
@@ -93,18 +119,31 @@ static void index_in_queues(struct job *job, bool present)
     }
 }
 
+static void remove_tenant(struct node *node, const struct job *job)
+{
+    unsigned i = 0;
+    while (node_tenant(node, i).job != job)
+        i++;
+    g_array_remove_index_fast(node->tenants, i);
+}
+
 static void index_shares(struct core *core, struct job *job, bool present)
 {
+    job->held = (struct room){ 0 };
     for (size_t i = 0; i < job->status->n_shares; i++) {
         const Share *share = job->status->shares[i];
         struct node *node = node_named(core, share->node);
         if (!node)
             continue;
-        node->free = (present ? room_subtract : room_add)(node->free, share_size(share));
-        if (present)
-            g_ptr_array_add(node->tenants, job);
-        else
-            g_ptr_array_remove_fast(node->tenants, job);
+        struct tenant tenant = { job, share_size(share) };
+        if (present) {
+            node->free = room_subtract(node->free, tenant.room);
+            job->held = room_add(job->held, tenant.room);
+            g_array_append_val(node->tenants, tenant);
+        } else {
+            node->free = room_add(node->free, tenant.room);
+            remove_tenant(node, job);
+        }
     }
 }
 
@@ -156,36 +195,46 @@ void job_commit(struct core *core, struct job *job)
     g_array_append_val(core->actions, record);
 }
 
-/* Takes the tasks. A single one is named as such. */
-static void set_tasks(struct job *job, struct task_set tasks, bool name_single)
+/* For a job without tasks. Takes these. A single one is named as such. */
+static void set_tasks(struct core *core, struct job *job, struct task_set tasks)
 {
-    JobStatus *status = job->status;
-    free(take_pointer(&status->array_tasks));
-    if (name_single && task_set_size(&tasks) == 1) {
-        MESSAGE_SET(status, array_task, task_set_take_first(&tasks));
-        task_set_clear(&tasks);
-    } else {
-        status->array_tasks = task_set_format(&tasks);
+    free(take_pointer(&job->status->array_tasks));
+    if (task_set_size(&tasks) > 1) {
+        job->tasks = tasks;
+        g_hash_table_add(core->respelled, job);
+        return;
     }
-    job->tasks = tasks;
+    MESSAGE_SET(job->status, array_task, tasks.runs[0].first);
+    task_set_clear(&tasks);
+    g_queue_unlink(&job->submission->jobs, &job->sibling);
+    join_submission(job);
 }
 
 struct job *job_split(struct core *core, struct job *job, struct task_set tasks)
 {
-    bool takes_all = job->tasks.count == 0;
-    job_edit(core, job);
-    if (takes_all)
-        task_set_clear(&job->tasks);
-    set_tasks(job, takes_all ? tasks : job->tasks, takes_all);
+    JobStatus *status = job_edit(core, job);
+    if (job->tasks.count) {
+        g_hash_table_add(core->respelled, job);
+        job_commit(core, job);
+        JobStatus pattern = *status;
+        pattern.id = ++core->last_id;
+        pattern.array_tasks = NULL;
+        job = job_new(core, job->submission, message_copy(&pattern));
+    }
+    task_set_clear(&job->tasks);
+    set_tasks(core, job, tasks);
     job_commit(core, job);
-    if (takes_all)
-        return job;
+    return job;
+}
 
-    JobStatus pattern = *job->status;
-    pattern.id = ++core->last_id;
-    pattern.array_tasks = NULL;
-    struct job *part = job_new(core, job->submission, message_copy(&pattern));
-    set_tasks(part, tasks, true);
-    job_commit(core, part);
-    return part;
+void jobs_spell_tasks(struct core *core)
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, core->respelled);
+    for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);) {
+        struct job *job = key;
+        free(job->status->array_tasks);
+        job->status->array_tasks = job->tasks.count ? task_set_format(&job->tasks) : NULL;
+    }
+    g_hash_table_remove_all(core->respelled);
 }

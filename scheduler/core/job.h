@@ -25,6 +25,13 @@ void job_commit(struct core *core, struct job *job);
  * and is returned: the last task of an array has the array's own id. */
 struct job *job_split(struct core *core, struct job *job, struct task_set tasks);
 
+/* Brings status->array_tasks up to date after splits. The text may be long, and an event may start
+ * thousands of tasks, so this is done once, at its end. */
+void jobs_spell_tasks(struct core *core);
+
+/* Appends the uint32_t ids of the jobs of an array that may stand for one of these tasks. */
+void jobs_with_tasks(const struct submission *array, const struct task_set *tasks, GArray *ids);
+
 /* The order of service: by submission, and in an array first the tasks that have run before. */
 int job_compare(const void *a, const void *b);
 
@@ -40,9 +47,6 @@ static inline struct node *job_batch_node(const struct core *core, const struct 
 {
     return node_named(core, job->status->shares[0]->node);
 }
-
-/* What it holds of a node. */
-struct room job_room_on(const struct job *job, const struct node *node);
 
 /* Replaces a string of a status with a copy of the value, which may be NULL. */
 void status_set_text(char **field, const char *value);

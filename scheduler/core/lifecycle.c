@@ -177,7 +177,9 @@ static void restart(struct core *core, struct job *job)
 
 static void restart_or_finish(struct core *core, int64_t now, struct job *job, JobState state)
 {
-    if (job->submission->record->request->requeue)
+    if (job->status->stop_cause == STOP_CAUSE__OWNER_CANCELS)
+        finish(core, now, job, JOB_STATE__PREEMPTED);
+    else if (job->submission->record->request->requeue)
         restart(core, job);
     else
         finish(core, now, job, state);
@@ -276,10 +278,7 @@ void job_end_attempt(struct core *core, int64_t now, struct job *job, const Atte
         break;
     case ATTEMPT_END__OUTCOME__STOPPED:
     case ATTEMPT_END__OUTCOME__RESTORE_FAILED:
-        if (status->stop_cause == STOP_CAUSE__OWNER_CANCELS)
-            finish(core, now, job, JOB_STATE__PREEMPTED);
-        else
-            restart_or_finish(core, now, job, JOB_STATE__PREEMPTED);
+        restart_or_finish(core, now, job, JOB_STATE__PREEMPTED);
         break;
     case ATTEMPT_END__OUTCOME__LOST:
         restart_or_finish(core, now, job, JOB_STATE__NODE_FAIL);

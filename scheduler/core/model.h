@@ -12,12 +12,18 @@ struct room {
     int64_t memory_mib;
 };
 
+/* A job's share of one node. */
+struct tenant {
+    struct job *job;
+    struct room room;
+};
+
 struct node {
     const struct site_node *config;
     bool up;
     char *host, *epoch;   /* From its last Hello. */
     struct room free;     /* Negative if the configuration shrank beneath running jobs. */
-    GPtrArray *tenants;   /* Jobs that hold a share of it. */
+    GArray *tenants;      /* struct tenant */
     GHashTable *attempts; /* Jobs whose script it runs, or has yet to report on. */
     GHashTable *images;   /* Jobs whose image it holds. */
 };
@@ -37,9 +43,10 @@ struct submission {
     unsigned queue_count;
     hwloc_bitmap_t eligible; /* By --constraint and --exclude. NULL: every node. */
     hwloc_bitmap_t required; /* By --nodelist. NULL: none. */
-    GQueue jobs;
-    unsigned unfinished; /* Jobs that have not ended. */
-    unsigned launched;   /* Jobs with an attempt under way. */
+    GQueue jobs;             /* First those that stand for a set of tasks. */
+    GHashTable *by_task;     /* Those that are one task each. NULL until there is one. */
+    unsigned unfinished;     /* Jobs that have not ended. */
+    unsigned launched;       /* Jobs with an attempt under way. */
     bool has_begun;
 };
 
@@ -55,6 +62,7 @@ struct job {
     JobStatus *status;     /* All that is durable. Its strings and parts are from malloc. */
     struct task_set tasks; /* What status->array_tasks says. */
     struct queue *queue;   /* Of status->partition, while an attempt is under way. May be NULL. */
+    struct room held;      /* The sum of its shares, while it is a tenant. */
     GList sibling;         /* In submission->jobs. */
     enum obstacle obstacle;
 };
@@ -66,6 +74,7 @@ struct core {
     GTree *jobs;             /* By id. */
     GHashTable *submissions; /* By id. */
     GQueue ended;            /* Oldest first. */
+    GHashTable *respelled;   /* Jobs whose tasks have changed in this event. */
     uint32_t last_id;
     GArray *actions;
 };
@@ -88,6 +97,11 @@ static inline bool room_holds(struct room room, struct room need)
 static inline struct room node_size(const struct node *node)
 {
     return (struct room){ node->config->cpus, (int64_t)node->config->memory_mib };
+}
+
+static inline struct tenant node_tenant(const struct node *node, unsigned index)
+{
+    return g_array_index(node->tenants, struct tenant, index);
 }
 
 static inline struct room share_size(const Share *share)

@@ -17,10 +17,12 @@ GArray *offers_for(const struct core *core, const struct submission *submission,
 {
     const struct queue *queue = &core->queues[demand->partition->index];
     GArray *offers = g_array_new(false, false, sizeof(struct offer));
-    for (int i = hwloc_bitmap_first(nodes); i >= 0; i = hwloc_bitmap_next(nodes, i)) {
-        if ((submission->eligible && !hwloc_bitmap_isset(submission->eligible, (unsigned)i)) ||
-            (demand->among && !hwloc_bitmap_isset(demand->among, (unsigned)i)))
-            continue;
+    cleanup_with(cleanup_bitmap) hwloc_bitmap_t usable = hwloc_bitmap_dup(nodes);
+    if (submission->eligible)
+        hwloc_bitmap_and(usable, usable, submission->eligible);
+    if (demand->among)
+        hwloc_bitmap_and(usable, usable, demand->among);
+    for (int i = hwloc_bitmap_first(usable); i >= 0; i = hwloc_bitmap_next(usable, i)) {
         const struct node *node = &core->nodes[i];
         struct offer offer = {
             .node = node,
@@ -33,29 +35,76 @@ GArray *offers_for(const struct core *core, const struct submission *submission,
     return offers;
 }
 
-static bool is_required(const struct demand *demand, const struct site_node *node)
+int offer_compare(const void *left, const void *right)
 {
-    return demand->required && hwloc_bitmap_isset(demand->required, node->index);
-}
-
-static int compare_offers(const struct offer *a, const struct offer *b)
-{
+    const struct offer *a = left, *b = right;
     return COMPARE(a->last_resort, b->last_resort)
                ?: COMPARE(a->reluctance, b->reluctance)
                       ?: COMPARE(a->node->config->index, b->node->config->index);
 }
 
+struct tally tally_new(const struct demand *demand)
+{
+    return (struct tally){
+        .demand = demand,
+        .by_capacity = g_array_new(false, true, sizeof(uint32_t)),
+        .required_in_all = demand->required ? (uint32_t)hwloc_bitmap_weight(demand->required) : 0,
+    };
+}
+
+void tally_clear(struct tally *tally)
+{
+    g_array_unref(tally->by_capacity);
+}
+
+uint32_t tally_count(struct tally *tally, const struct offer *offer, int step)
+{
+    uint32_t capacity = demand_capacity(tally->demand, offer->node, offer->room);
+    if (!capacity)
+        return 0;
+    tally->usable += step;
+    if (demand_requires(tally->demand, offer->node)) {
+        tally->required += step;
+        tally->required_tasks += (int64_t)step * capacity;
+        return capacity;
+    }
+    if (tally->by_capacity->len <= capacity)
+        g_array_set_size(tally->by_capacity, capacity + 1);
+    g_array_index(tally->by_capacity, uint32_t, capacity) += step;
+    return capacity;
+}
+
+uint32_t tally_nodes(const struct tally *tally)
+{
+    const struct demand *demand = tally->demand;
+    uint32_t most = MIN(tally->usable, demand->max_nodes);
+    if (most < demand->min_nodes || tally->required < tally->required_in_all)
+        return 0;
+    if (!demand->tasks)
+        return most;
+    int64_t taken = tally->required;
+    int64_t left = demand->tasks - tally->required_tasks;
+    for (int64_t capacity = (int64_t)tally->by_capacity->len - 1; capacity > 0 && left > 0;
+         capacity--) {
+        int64_t nodes = MIN(g_array_index(tally->by_capacity, uint32_t, capacity),
+                            (left + capacity - 1) / capacity);
+        taken += nodes;
+        left -= nodes * capacity;
+    }
+    return left <= 0 && taken <= most ? MAX((uint32_t)taken, demand->min_nodes) : 0;
+}
+
 static int by_preference(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
-    return COMPARE(b->required, a->required) ?: compare_offers(a->offer, b->offer);
+    return COMPARE(b->required, a->required) ?: offer_compare(a->offer, b->offer);
 }
 
 static int by_capacity(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
     return COMPARE(b->required, a->required)
-               ?: COMPARE(b->capacity, a->capacity) ?: compare_offers(a->offer, b->offer);
+               ?: COMPARE(b->capacity, a->capacity) ?: offer_compare(a->offer, b->offer);
 }
 
 static int by_node(const void *left, const void *right)
@@ -70,22 +119,6 @@ static uint64_t total_capacity(const struct candidate *candidates, size_t count)
     for (size_t i = 0; i < count; i++)
         total += candidates[i].capacity;
     return total;
-}
-
-/* How many nodes the job gets, or 0 if it does not fit. Reorders the candidates. */
-static size_t count_nodes(const struct demand *demand, struct candidate *candidates, size_t count)
-{
-    size_t most = MIN(count, demand->max_nodes);
-    if (most < demand->min_nodes)
-        return 0;
-    if (!demand->tasks)
-        return most;
-    qsort(candidates, count, sizeof *candidates, by_capacity);
-    size_t taken = demand->min_nodes;
-    uint64_t total = total_capacity(candidates, taken);
-    while (total < demand->tasks && taken < most)
-        total += candidates[taken++].capacity;
-    return total >= demand->tasks ? taken : 0;
 }
 
 /* Moves to the front the most preferred `taken` candidates that together hold the tasks. */
@@ -104,7 +137,7 @@ static void choose_nodes(const struct demand *demand, struct candidate *candidat
         total -= candidates[out].capacity;
         const struct candidate *best = &candidates[in];
         for (size_t i = in; i < count && total + candidates[i].capacity >= demand->tasks; i++)
-            if (compare_offers(candidates[i].offer, best->offer) < 0)
+            if (offer_compare(candidates[i].offer, best->offer) < 0)
                 best = &candidates[i];
         total += best->capacity;
         candidates[out] = *best;
@@ -140,23 +173,16 @@ static GArray *place_anew(const struct demand *demand, const GArray *offers, boo
 {
     autofree struct candidate *candidates = xcalloc(offers->len, sizeof *candidates);
     size_t count = 0;
-    int required = 0;
+    cleanup_with(tally_clear) struct tally tally = tally_new(demand);
     for (unsigned i = 0; i < offers->len; i++) {
         const struct offer *offer = &g_array_index(offers, struct offer, i);
-        struct candidate candidate = {
-            .offer = offer,
-            .capacity = demand_capacity(demand, offer->node, offer->room),
-            .required = is_required(demand, offer->node->config),
-        };
-        if (!candidate.capacity ||
-            (offer->last_resort && !with_last_resorts && !candidate.required))
+        bool required = demand_requires(demand, offer->node);
+        if (offer->last_resort && !with_last_resorts && !required)
             continue;
-        required += candidate.required;
-        candidates[count++] = candidate;
+        candidates[count] = (struct candidate){ offer, tally_count(&tally, offer, 1), required };
+        count += candidates[count].capacity > 0;
     }
-    if (demand->required && required < hwloc_bitmap_weight(demand->required))
-        return NULL;
-    size_t taken = count_nodes(demand, candidates, count);
+    size_t taken = tally_nodes(&tally);
     /* Owned nodes are worth using if a job that wants a range of nodes then gets more. */
     if (!taken || (!with_last_resorts && !demand->tasks && taken < demand->max_nodes))
         return NULL;
@@ -171,41 +197,66 @@ static bool suits_image(const ImageRef *image, const struct node *node)
     return !image->only_host || g_strcmp0(image->only_host, node->host) == 0;
 }
 
-/* The best offer that is not taken for one share of a parked job, or NULL. */
-static const struct offer *offer_for_share(const struct demand *demand, const GArray *offers,
-                                           const bool *taken, size_t share_index, bool stay)
+/* A job resumes with the shares that it had, since its programs have sized themselves by them. An
+ * exclusive one may move to a larger node, and back to the one on which its image was made. */
+static struct room parked_room(const struct demand *demand, size_t share, const struct node *node)
 {
-    const Share *share = demand->parked->shares[share_index];
-    const struct offer *best = NULL;
-    for (unsigned i = 0; i < offers->len; i++) {
-        const struct offer *offer = &g_array_index(offers, struct offer, i);
-        const struct node *node = offer->node;
-        if (taken[i] || !room_holds(offer->room, share_size(share)) ||
-            (demand->exclusive && offer->room.cpus < node->config->cpus) ||
-            (stay && strcmp(share->node, node->config->name) != 0) ||
-            (share_index == 0 && !suits_image(demand->parked->image, node)))
-            continue;
-        if (!best || compare_offers(offer, best) < 0)
-            best = offer;
-    }
-    return best;
+    struct room room = share_size(demand->parked->shares[share]);
+    if (demand->exclusive &&
+        (node->config->cpus > room.cpus ||
+         (share == 0 && strcmp(demand->parked->image->node, node->config->name) == 0)))
+        room.cpus = node->config->cpus;
+    return room;
 }
 
-/* A job resumes with the shares that it had, since its programs have sized themselves by them. */
-static GArray *place_parked(const struct demand *demand, const GArray *offers, bool stay)
+static bool takes_share(const struct demand *demand, size_t share, const struct offer *offer)
 {
+    return room_holds(offer->room, parked_room(demand, share, offer->node)) &&
+           (share > 0 || suits_image(demand->parked->image, offer->node));
+}
+
+static void add_parked_slot(GArray *slots, const struct demand *demand, const struct node *node)
+{
+    size_t share = slots->len;
+    add_slot(slots, node, demand->parked->shares[share]->tasks, parked_room(demand, share, node));
+}
+
+/* Gives each share in turn the most preferred node that is left. */
+static GArray *place_parked(const struct demand *demand, const GArray *offers)
+{
+    g_autoptr(GArray) sorted = g_array_copy((GArray *)offers);
+    g_array_sort(sorted, offer_compare);
     autofree bool *taken = xcalloc(offers->len, sizeof *taken);
     g_autoptr(GArray) slots = g_array_new(false, false, sizeof(struct slot));
-    for (size_t i = 0; i < demand->parked->n_shares; i++) {
-        const struct offer *offer = offer_for_share(demand, offers, taken, i, stay);
-        if (!offer)
+    Share *const *shares = demand->parked->shares;
+    for (size_t i = 0, next = 0; i < demand->parked->n_shares; i++) {
+        /* What was too small for the share before is too small for one that is no smaller. */
+        if (i < 2 || !room_holds(share_size(shares[i]), share_size(shares[i - 1])))
+            next = 0;
+        while (next < sorted->len &&
+               (taken[next] || !takes_share(demand, i, &g_array_index(sorted, struct offer, next))))
+            next++;
+        if (next == sorted->len)
             return NULL;
-        taken[offer - &g_array_index(offers, struct offer, 0)] = true;
-        const Share *share = demand->parked->shares[i];
-        struct room room = share_size(share);
-        if (demand->exclusive)
-            room.cpus = offer->node->config->cpus;
-        add_slot(slots, offer->node, share->tasks, room);
+        taken[next] = true;
+        add_parked_slot(slots, demand, g_array_index(sorted, struct offer, next).node);
+    }
+    return g_steal_pointer(&slots);
+}
+
+static GArray *place_as_before(const struct demand *demand, const GArray *offers)
+{
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    for (unsigned i = 0; i < offers->len; i++) {
+        struct offer *offer = &g_array_index(offers, struct offer, i);
+        g_hash_table_insert(by_name, offer->node->config->name, offer);
+    }
+    g_autoptr(GArray) slots = g_array_new(false, false, sizeof(struct slot));
+    for (size_t i = 0; i < demand->parked->n_shares; i++) {
+        const struct offer *offer = g_hash_table_lookup(by_name, demand->parked->shares[i]->node);
+        if (!offer || !takes_share(demand, i, offer))
+            return NULL;
+        add_parked_slot(slots, demand, offer->node);
     }
     return g_steal_pointer(&slots);
 }
@@ -216,21 +267,25 @@ GArray *place(const struct demand *demand, const GArray *offers)
         return place_anew(demand, offers, false) ?: place_anew(demand, offers, true);
     /* Matching shares to nodes greedily can miss a fit, but never that of the nodes it came from.
      */
-    return (demand->required ? NULL : place_parked(demand, offers, false))
-               ?: place_parked(demand, offers, true);
+    return (demand->required ? NULL : place_parked(demand, offers))
+               ?: place_as_before(demand, offers);
 }
 
 bool can_place(const struct demand *demand, const GArray *offers)
 {
-    g_autoptr(GArray) slots = place(demand, offers);
-    return slots != NULL;
+    if (demand->parked) {
+        g_autoptr(GArray) slots = place(demand, offers);
+        return slots != NULL;
+    }
+    cleanup_with(tally_clear) struct tally tally = tally_new(demand);
+    for (unsigned i = 0; i < offers->len; i++)
+        tally_count(&tally, &g_array_index(offers, struct offer, i), 1);
+    return tally_nodes(&tally) > 0;
 }
 
 bool offer_is_of_use(const struct demand *demand, const struct offer *offer)
 {
-    const JobStatus *parked = demand->parked;
-    if (parked && parked->n_shares == 1)
-        return suits_image(parked->image, offer->node) &&
-               room_holds(offer->room, share_size(parked->shares[0]));
+    if (demand->parked && demand->parked->n_shares == 1)
+        return takes_share(demand, 0, offer);
     return demand_capacity(demand, offer->node, offer->room) > 0;
 }

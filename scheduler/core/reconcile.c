@@ -88,9 +88,8 @@ static GList *jobs_missing(GHashTable *set, GHashTable *known)
     return g_list_sort(missing, job_compare);
 }
 
-void core_node_up(struct core *core, int64_t now, unsigned index, const Hello *hello)
+static void settle_hello(struct core *core, int64_t now, struct node *node, const Hello *hello)
 {
-    struct node *node = &core->nodes[index];
     node->up = true;
     status_set_text(&node->host, hello->host);
     status_set_text(&node->epoch, hello->epoch);
@@ -106,7 +105,7 @@ void core_node_up(struct core *core, int64_t now, unsigned index, const Hello *h
         } else if ((job = job_imaged(core, node, id)) != NULL) {
             g_hash_table_add(imaged, job);
         } else {
-            answer_stale(core, index, id,
+            answer_stale(core, node->config->index, id,
                          (struct action){ .kind = ACTION_ORDER, .order = ORDER__KIND__STOP });
         }
     }
@@ -120,6 +119,11 @@ void core_node_up(struct core *core, int64_t now, unsigned index, const Hello *h
     for (GList *item = unknown_images; item; item = item->next)
         if (!job_has_attempt(item->data))
             job_lose_image(core, now, item->data, note);
+}
+
+void core_node_up(struct core *core, int64_t now, unsigned node, const Hello *hello)
+{
+    settle_hello(core, now, &core->nodes[node], hello);
     dispatch(core, now);
 }
 
@@ -157,4 +161,5 @@ void core_restore_done(struct core *core, int64_t now)
                  !node_named(core, job->status->image->node))
             job_lose_image(core, now, job, "the node with its checkpoint left the configuration");
     }
+    dispatch(core, now); /* No node is up yet, so this only gives the jobs their reasons. */
 }

@@ -16,6 +16,7 @@ void submission_free(void *argument)
     struct submission *submission = argument;
     hwloc_bitmap_free(submission->eligible);
     hwloc_bitmap_free(submission->required);
+    g_clear_pointer(&submission->by_task, g_hash_table_unref);
     free(submission->queues);
     message_free(submission->record);
     free(submission);

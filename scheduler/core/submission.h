@@ -5,7 +5,7 @@
 
 /* Takes the record. The submission is in no queue and no table yet. */
 struct submission *submission_new(Submission *record);
-void submission_free(void *submission);
+void submission_free(void *argument);
 
 /* Resolves --nodelist, --exclude and --constraint. */
 int submission_resolve_nodes(const struct core *core, struct submission *submission,

@@ -35,34 +35,33 @@ static uint64_t displacement_cost(const struct job *job, int64_t now)
     const JobStatus *status = job->status;
     if (status->state == JOB_STATE__COMPLETING)
         return 0;
-    struct room held = { 0 };
-    for (size_t i = 0; i < status->n_shares; i++)
-        held = room_add(held, share_size(status->shares[i]));
+    struct room held = job->held;
     if (!job_gets_checkpoint(job))
         return 1 + (uint64_t)(held.cpus * job_elapsed_ms(status, now));
-    bool just_resumed = status->checkpoints && now - status->attempt_start < JUST_RESUMED_MS;
+    bool just_resumed =
+        status->attempt_start > status->start_time && now - status->attempt_start < JUST_RESUMED_MS;
     return (uint64_t)(held.cpus + held.memory_mib * DUMP_COST_PER_MIB) +
            (just_resumed ? JUST_RESUMED_COST : 0);
 }
 
-/* Finds the best set of a node's tenants that makes `need` fit there, given that `victims` leave
- * anyway. Returns its price, or UINT64_MAX if there is none. Adds it to `victims` if `take`. */
+/* Finds the best set of a node's tenants that makes `need` fit there. Returns its price, or
+ * UINT64_MAX if there is none. `victims`, unless NULL, leave anyway, and the set joins them. */
 static uint64_t clear_node(const struct hunt *hunt, const struct node *node, struct room need,
-                           GHashTable *victims, bool take)
+                           GHashTable *victims)
 {
     struct room shortfall = room_subtract(need, node->free);
     autofree struct cover_item *items = xcalloc(node->tenants->len, sizeof *items);
     size_t count = 0;
     for (unsigned i = 0; i < node->tenants->len; i++) {
-        struct job *tenant = node->tenants->pdata[i];
+        struct job *tenant = node_tenant(node, i).job;
         if (!may_displace(hunt->core, hunt->demand->partition, tenant))
             continue;
-        struct room size = job_room_on(tenant, node);
+        struct room size = node_tenant(node, i).room;
         /* A tenant that is already on its way out is the first to be hurried. */
-        if (g_hash_table_contains(victims, tenant) ||
+        if ((victims && g_hash_table_contains(victims, tenant)) ||
             tenant->status->state == JOB_STATE__COMPLETING) {
             shortfall = room_subtract(shortfall, size);
-            if (take)
+            if (victims)
                 g_hash_table_add(victims, tenant);
         } else {
             items[count++] =
@@ -78,7 +77,7 @@ static uint64_t clear_node(const struct hunt *hunt, const struct node *node, str
             continue;
         chosen++;
         cost += items[i].cost;
-        if (take)
+        if (victims)
             g_hash_table_add(victims, items[i].owner);
     }
     return chosen << COST_BITS | MIN(cost, (UINT64_C(1) << COST_BITS) - 1);
@@ -91,31 +90,37 @@ static GArray *offers_without(const struct hunt *hunt, const GArray *offers, GHa
     for (unsigned i = 0; i < enlarged->len; i++) {
         struct offer *offer = &g_array_index(enlarged, struct offer, i);
         for (unsigned t = 0; t < offer->node->tenants->len; t++) {
-            const struct job *tenant = offer->node->tenants->pdata[t];
+            const struct job *tenant = node_tenant(offer->node, t).job;
             if (victims ? g_hash_table_contains(victims, tenant)
                         : may_displace(hunt->core, hunt->demand->partition, tenant))
-                offer->room = room_add(offer->room, job_room_on(tenant, offer->node));
+                offer->room = room_add(offer->room, node_tenant(offer->node, t).room);
         }
     }
     return enlarged;
 }
 
-/* Where the job goes if all may be displaced, preferring the nodes that are cheapest to clear. */
-static GArray *place_on_cheapest(const struct hunt *hunt, const GArray *offers, GHashTable *victims)
+void price_offer(const struct core *core, int64_t now, const struct demand *demand, uint32_t tasks,
+                 struct offer *offer)
 {
+    struct room need = demand->parked ? share_size(demand->parked->shares[0])
+                                      : demand_room(demand, offer->node, tasks);
+    offer->last_resort = false;
+    offer->reluctance = clear_node(&(struct hunt){ core, now, demand }, offer->node, need, NULL);
+}
+
+/* Where the job goes if all may be displaced, preferring the nodes that are cheapest to clear. */
+static GArray *place_on_cheapest(const struct hunt *hunt, const GArray *offers)
+{
+    const struct demand *demand = hunt->demand;
     g_autoptr(GArray) cleared = offers_without(hunt, offers, NULL);
-    g_autoptr(GArray) proof = place(hunt->demand, cleared);
+    for (unsigned i = 0; i < cleared->len; i++)
+        g_array_index(cleared, struct offer, i).last_resort = false;
+    g_autoptr(GArray) proof = place(demand, cleared);
     if (!proof)
         return NULL;
-    const struct demand *demand = hunt->demand;
     uint32_t tasks = demand_even_tasks(demand, proof->len);
-    for (unsigned i = 0; i < cleared->len; i++) {
-        struct offer *offer = &g_array_index(cleared, struct offer, i);
-        struct room need = demand->parked ? share_size(demand->parked->shares[0])
-                                          : demand_room(demand, offer->node, tasks);
-        offer->last_resort = false;
-        offer->reluctance = clear_node(hunt, offer->node, need, victims, false);
-    }
+    for (unsigned i = 0; i < cleared->len; i++)
+        price_offer(hunt->core, hunt->now, demand, tasks, &g_array_index(cleared, struct offer, i));
     return place(demand, cleared) ?: g_steal_pointer(&proof);
 }
 
@@ -125,6 +130,44 @@ static int dearest_first(const void *left, const void *right, void *now)
     uint64_t a_cost = displacement_cost(a, *(int64_t *)now);
     uint64_t b_cost = displacement_cost(b, *(int64_t *)now);
     return a_cost != b_cost ? (a_cost < b_cost) - (a_cost > b_cost) : job_compare(a, b);
+}
+
+/* Adds the shares of a tenant to the offers of their nodes, or takes them back. */
+static void move_shares(const struct job *tenant, bool vacated, GHashTable *offers_by_name,
+                        struct tally *tally)
+{
+    for (size_t i = 0; i < tenant->status->n_shares; i++) {
+        const Share *share = tenant->status->shares[i];
+        struct offer *offer = g_hash_table_lookup(offers_by_name, share->node);
+        if (!offer)
+            continue;
+        tally_count(tally, offer, -1);
+        offer->room = (vacated ? room_add : room_subtract)(offer->room, share_size(share));
+        tally_count(tally, offer, 1);
+    }
+}
+
+/* Spares each suspect without which the job still fits, perhaps spread in another way, and returns
+ * the others. The offers have the room of all suspects, and are left with that of the others. */
+static GPtrArray *spare_needless(const struct demand *demand, const GPtrArray *suspects,
+                                 GArray *offers)
+{
+    cleanup_with(tally_clear) struct tally tally = tally_new(demand);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    for (unsigned i = 0; i < offers->len; i++) {
+        struct offer *offer = &g_array_index(offers, struct offer, i);
+        g_hash_table_insert(by_name, offer->node->config->name, offer);
+        tally_count(&tally, offer, 1);
+    }
+    GPtrArray *needed = g_ptr_array_new();
+    for (unsigned i = 0; i < suspects->len; i++) {
+        move_shares(suspects->pdata[i], false, by_name, &tally);
+        if (demand->parked ? can_place(demand, offers) : tally_nodes(&tally) > 0)
+            continue;
+        move_shares(suspects->pdata[i], true, by_name, &tally);
+        g_ptr_array_add(needed, suspects->pdata[i]);
+    }
+    return needed;
 }
 
 GPtrArray *choose_victims(const struct core *core, int64_t now, const struct demand *demand,
@@ -137,12 +180,12 @@ GPtrArray *choose_victims(const struct core *core, int64_t now, const struct dem
     struct hunt hunt = { .core = core, .now = now, .demand = &modest };
 
     g_autoptr(GHashTable) victims = g_hash_table_new(NULL, NULL);
-    g_autoptr(GArray) best = place_on_cheapest(&hunt, offers, victims);
+    g_autoptr(GArray) best = place_on_cheapest(&hunt, offers);
     if (!best)
         return NULL;
     for (unsigned i = 0; i < best->len; i++) {
         const struct slot *slot = &g_array_index(best, struct slot, i);
-        clear_node(&hunt, slot->node, slot->room, victims, true);
+        clear_node(&hunt, slot->node, slot->room, victims);
     }
 
     g_autoptr(GPtrArray) suspects = g_ptr_array_new();
@@ -152,20 +195,8 @@ GPtrArray *choose_victims(const struct core *core, int64_t now, const struct dem
         g_ptr_array_add(suspects, job);
     g_ptr_array_sort_with_data(suspects, dearest_first, &now);
 
-    /* Spare each one without which the job still fits, perhaps spread in another way. */
-    GPtrArray *needed = g_ptr_array_new();
-    for (unsigned i = 0; i < suspects->len; i++) {
-        g_hash_table_remove(victims, suspects->pdata[i]);
-        g_autoptr(GArray) remaining = offers_without(&hunt, offers, victims);
-        GArray *alternative = place(&modest, remaining);
-        if (alternative) {
-            g_array_unref(best);
-            best = alternative;
-        } else {
-            g_hash_table_add(victims, suspects->pdata[i]);
-            g_ptr_array_add(needed, suspects->pdata[i]);
-        }
-    }
-    *slots = g_steal_pointer(&best);
+    g_autoptr(GArray) remaining = offers_without(&hunt, offers, victims);
+    GPtrArray *needed = spare_needless(&modest, suspects, remaining);
+    *slots = needed->len < suspects->len ? place(&modest, remaining) : g_steal_pointer(&best);
     return needed;
 }

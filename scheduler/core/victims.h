@@ -7,6 +7,10 @@
 bool may_displace(const struct core *core, const struct partition *claimant,
                   const struct job *tenant);
 
+/* Makes the offer's reluctance the price of the victims that this many tasks would take there. */
+void price_offer(const struct core *core, int64_t now, const struct demand *demand, uint32_t tasks,
+                 struct offer *offer);
+
 /* For a demand that does not fit in the offers as they are. Returns the jobs without which it does,
  * and sets *slots to where it then goes; or returns NULL if there are no such jobs. None of them
  * could be spared. On one node they are the fewest, and of those the cheapest. */
