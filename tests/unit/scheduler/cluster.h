@@ -1,0 +1,156 @@
+/* The real core, with simulated time, a simulated store and nodes that behave as executors do.
+ *
+ * Every event is followed by its actions, and these rules are held on the way: no job has two
+ * attempts alive, an image is resumed only by the next attempt to run, and whoever is displaced
+ * makes way for a job that may displace it and that starts in the same event. */
+#pragma once
+
+#include "../common/checks.h"
+#include "common/job_state.h"
+#include "scheduler/core/core.h"
+
+#define autocluster cleanup_with(cleanup_cluster)
+
+#define NODES(range) "NodeName=n[" range "] CPUs=8 RealMemory=4000\n"
+#define GUESTS "PartitionName=guest Nodes=ALL Default=YES\n"
+#define OWNED(range) "PartitionName=foo Nodes=n[" range "] Owner=foo\n"
+
+#define OUTCOME(name) ATTEMPT_END__OUTCOME__##name
+#define CONTROL(name) CONTROL_JOBS__ACTION__##name
+
+enum {
+    ROOT = 0,
+    ADA = 1000, /* In the groups foo and bar. She submits unless another is named. */
+    BOB = 1001, /* In neither. */
+    ALL_MEMORY = -1,
+    UNLIMITED = -1,
+    NO_ORDER = -1,
+    SUCCESS = -1, /* In place of a ControlFailure's cause. */
+};
+
+/* What a node knows of an attempt. */
+struct attempt {
+    uint32_t job, number;
+    unsigned node;
+    uint32_t image; /* The attempt that it resumes from, or 0. */
+    unsigned image_node;
+    bool has_started, has_ended;
+    int order; /* The last Order__Kind other than a signal, or NO_ORDER. */
+    uint32_t signal;
+    AttemptEnd__Outcome outcome;
+    int wait_status;
+    bool image_needs_host;
+    int64_t run_ms;
+};
+
+struct machine {
+    GPtrArray *attempts; /* Those that it has not been told to forget. */
+    unsigned boots;
+    bool connected; /* As far as the scheduler knows. */
+    bool cut_off;   /* Messages are lost both ways. */
+};
+
+/* A job as the store has it, and what has really become of it. */
+struct record {
+    uint32_t submission;
+    JobStatus *status;
+    struct attempt *alive;
+    uint32_t last_to_run, last_displaced; /* Numbers of attempts. */
+};
+
+struct cluster {
+    struct site *site;
+    struct core *core;
+    int64_t now;
+    struct machine *machines;
+    GPtrArray *records;                           /* By job id, from 1. */
+    GHashTable *submissions;                      /* By id. */
+    unsigned counts[ACTION_SUBMISSION_ENDED + 1]; /* Of actions, by kind. */
+    /* The last job that displaced others in the last event, or 0, and their uint32_t ids. */
+    uint32_t claimant;
+    GArray *victims;
+};
+
+/* Zeros leave things unsaid. */
+struct wish {
+    const char *partitions; /* With commas. */
+    uint32_t nodes, max_nodes, tasks, tasks_per_node, cpus;
+    int64_t memory, memory_per_cpu, seconds;
+    const char *nodelist, *exclude, *constraint, *array;
+    uint32_t throttle;
+    bool exclusive, hold, no_requeue, no_checkpoint, by_bob;
+};
+
+/* From the text of a configuration. All nodes are up. */
+struct cluster *cluster_new(const char *config);
+void cleanup_cluster(struct cluster **variable);
+
+/* A new core with what the store has. The caller frees it. */
+struct core *cluster_rebuild(const struct cluster *cluster);
+
+/* Restarts the scheduler, with another configuration unless that is NULL. It may leave out only the
+ * last nodes. No node is connected afterwards. */
+void restart_scheduler(struct cluster *cluster, const char *config);
+
+void perform_actions(struct cluster *cluster);
+void pass_seconds(struct cluster *cluster, int64_t seconds);
+
+/* Users. */
+
+int try_submit(struct cluster *cluster, struct wish wish, uint32_t *id, struct error *err);
+uint32_t submit_wish(struct cluster *cluster, struct wish wish);
+#define submit(cluster, ...) submit_wish(cluster, (struct wish){ __VA_ARGS__ })
+
+/* tasks may be NULL. A signal is SIGUSR1. Returns SUCCESS or a ControlFailure__Cause. */
+int control_as(struct cluster *cluster, uint32_t uid, ControlJobs__Action action, uint32_t id,
+               const char *tasks);
+
+/* As Ada, and it must succeed. */
+void control(struct cluster *cluster, ControlJobs__Action action, uint32_t id, const char *tasks);
+
+/* Nodes. */
+
+/* Ignores actions that are not messages to a node. */
+void node_deliver(struct cluster *cluster, const struct action *action);
+
+void node_connect(struct cluster *cluster, unsigned node);
+void node_disconnect(struct cluster *cluster, unsigned node);
+
+/* Its attempts die, and it is disconnected. */
+void node_reboot(struct cluster *cluster, unsigned node, bool keeps_spool);
+
+struct attempt *attempt_of(const struct cluster *cluster, uint32_t job); /* The one alive. */
+bool node_has(const struct cluster *cluster, unsigned node, uint32_t job, uint32_t attempt);
+void attempt_start(struct cluster *cluster, struct attempt *attempt);
+
+/* Starts it first, if the outcome implies that. */
+void attempt_end(struct cluster *cluster, struct attempt *attempt, AttemptEnd__Outcome outcome);
+
+void end_as(struct cluster *cluster, uint32_t job, AttemptEnd__Outcome outcome);
+void finish(struct cluster *cluster, uint32_t job);
+
+/* Questions. */
+
+struct record *record_of(const struct cluster *cluster, uint32_t job);
+const JobStatus *status_of(const struct cluster *cluster, uint32_t job); /* As stored. */
+JobInfo info_of(const struct cluster *cluster, uint32_t job);
+uint32_t task_id(const struct cluster *cluster, uint32_t array, uint32_t task);
+unsigned count_in_state(const struct cluster *cluster, JobState state);
+
+/* "n1:2/4/2000 n2:1/2/1000": tasks, CPUs and memory on each node. The caller frees it. */
+char *shares_of(const struct cluster *cluster, uint32_t job);
+
+#define assert_state(cluster, job, name)                                                           \
+    assert_int_equal(status_of(cluster, job)->state, JOB_STATE__##name)
+
+#define assert_shares(cluster, job, expected) assert_new_string(shares_of(cluster, job), expected)
+
+#define assert_runs_on(cluster, job, expected)                                                     \
+    do {                                                                                           \
+        const JobStatus *status_ = status_of(cluster, job);                                        \
+        assert_int_equal(status_->state, JOB_STATE__RUNNING);                                      \
+        assert_new_string(job_node_list(status_), expected);                                       \
+    } while (0)
+
+#define assert_waits(cluster, job, why)                                                            \
+    assert_string_equal(info_of(cluster, job).reason ?: "it does not wait", why)

@@ -1,0 +1,265 @@
+#include "invariants.h"
+
+#include "common/message.h"
+#include "partitions/policy.h"
+
+struct space {
+    int64_t cpus, memory;
+};
+
+struct spaces {
+    struct space on[MOST_NODES];
+};
+
+static void add_shares(const struct cluster *c, const JobStatus *status, int sign,
+                       struct spaces *spaces)
+{
+    for (size_t i = 0; i < status->n_shares; i++) {
+        const Share *share = status->shares[i];
+        struct space *space = &spaces->on[site_find_node(c->site, share->node)->index];
+        space->cpus += sign * (int64_t)share->cpus;
+        space->memory += sign * (int64_t)share->memory_mib;
+    }
+}
+
+static struct spaces idle_spaces(const struct cluster *c)
+{
+    struct spaces spaces = { 0 };
+    for (unsigned i = 0; i < c->site->node_count; i++)
+        spaces.on[i] =
+            (struct space){ c->site->nodes[i].cpus, (int64_t)c->site->nodes[i].memory_mib };
+    return spaces;
+}
+
+static bool is_tenant(const JobStatus *status)
+{
+    return status->state == JOB_STATE__RUNNING || status->state == JOB_STATE__COMPLETING;
+}
+
+/* What is free, and what a claimant, unless it is NULL, could take from others. */
+static struct spaces free_spaces(const struct cluster *c, const struct partition *claimant)
+{
+    struct spaces spaces = idle_spaces(c);
+    for (uint32_t id = 1; id <= c->records->len; id++) {
+        const JobStatus *status = status_of(c, id);
+        if (!is_tenant(status))
+            continue;
+        unsigned batch_node = site_find_node(c->site, status->shares[0]->node)->index;
+        if (!claimant || !c->machines[batch_node].connected ||
+            !partition_displaces(c->site, claimant,
+                                 site_find_partition(c->site, status->partition)))
+            add_shares(c, status, -1, &spaces);
+    }
+    return spaces;
+}
+
+static unsigned nodes_of(const struct cluster *c, const struct partition *partition, bool only_up)
+{
+    unsigned mask = 0;
+    for (unsigned i = 0; i < partition->node_count; i++)
+        if (!only_up || c->machines[partition->nodes[i]].connected)
+            mask |= 1U << partition->nodes[i];
+    return mask;
+}
+
+static unsigned node_bit(const struct cluster *c, const char *name)
+{
+    return name ? 1U << site_find_node(c->site, name)->index : 0;
+}
+
+static uint32_t tasks_that_fit(struct wish wish, const struct site_node *node, struct space space)
+{
+    int64_t cpus = MAX(wish.cpus, 1);
+    int64_t tasks = space.cpus / cpus;
+    if (wish.memory_per_cpu)
+        tasks = MIN(tasks, space.memory / (cpus * wish.memory_per_cpu));
+    if (space.memory < wish.memory || (wish.exclusive && space.cpus < node->cpus) || tasks < 1)
+        return 0;
+    uint32_t most = wish.tasks_per_node ?: wish.tasks ?: 1;
+    return tasks >= most ? most : wish.tasks ? (uint32_t)tasks : 0;
+}
+
+/* Tries every set of the allowed nodes. */
+static bool fits(const struct cluster *c, struct wish wish, struct spaces spaces, unsigned allowed)
+{
+    allowed &= ~node_bit(c, wish.exclude);
+    uint32_t least = MIN(MAX(wish.nodes, 1), wish.tasks ?: UINT32_MAX);
+    uint32_t most = MIN(MAX(wish.nodes, wish.max_nodes) ?: wish.tasks ?: 1, wish.tasks ?: UINT32_MAX);
+    for (unsigned set = allowed; set; set = (set - 1) & allowed) {
+        uint32_t nodes = 0, tasks = 0;
+        for (unsigned i = 0; i < c->site->node_count; i++) {
+            uint32_t here =
+                set >> i & 1 ? tasks_that_fit(wish, &c->site->nodes[i], spaces.on[i]) : 0;
+            nodes += here > 0;
+            tasks += here;
+        }
+        if (nodes == (uint32_t)__builtin_popcount(set) && nodes >= least && nodes <= most &&
+            tasks >= wish.tasks && !(node_bit(c, wish.nodelist) & ~set))
+            return true;
+    }
+    return false;
+}
+
+bool could_ever_run(const struct cluster *c, struct wish wish, const char *partition)
+{
+    return fits(c, wish, idle_spaces(c),
+                nodes_of(c, site_find_partition(c->site, partition), false));
+}
+
+static const Submission *submission_of(const struct cluster *c, uint32_t job)
+{
+    return g_hash_table_lookup(c->submissions, GUINT_TO_POINTER(record_of(c, job)->submission));
+}
+
+/* Returns false for a job that fits() cannot judge. */
+static bool recall_wish(const struct cluster *c, uint32_t job, struct wish *out)
+{
+    const JobRequest *request = submission_of(c, job)->request;
+    *out = (struct wish){
+        .nodes = request->min_nodes,
+        .max_nodes = request->max_nodes,
+        .tasks = request->tasks,
+        .tasks_per_node = request->tasks_per_node,
+        .cpus = request->cpus_per_task,
+        .memory = (int64_t)request->memory_per_node_mib,
+        .memory_per_cpu = (int64_t)request->memory_per_cpu_mib,
+        .nodelist = request->required_nodes,
+        .exclude = request->excluded_nodes,
+        .exclusive = request->exclusive,
+    };
+    return !status_of(c, job)->image && (out->memory || out->memory_per_cpu);
+}
+
+static void check_allocation(const struct cluster *c, const struct core *core)
+{
+    struct spaces spaces = free_spaces(c, NULL);
+    for (unsigned i = 0; i < c->site->node_count; i++) {
+        NodeInfo node = NODE_INFO__INIT;
+        core_describe_node(core, i, &node);
+        assert_true(spaces.on[i].cpus >= 0 && spaces.on[i].memory >= 0);
+        assert_int_equal(node.allocated_cpus + spaces.on[i].cpus, c->site->nodes[i].cpus);
+        assert_int_equal(node.allocated_memory_mib + spaces.on[i].memory,
+                         c->site->nodes[i].memory_mib);
+    }
+}
+
+static uint32_t attempts_under_way(const struct cluster *c, uint32_t submission)
+{
+    uint32_t count = 0;
+    for (uint32_t id = submission; id <= c->records->len; id++) {
+        JobState state = status_of(c, id)->state;
+        count += record_of(c, id)->submission == submission && state != JOB_STATE__PENDING &&
+                 !job_state_is_final(state);
+    }
+    return count;
+}
+
+static bool is_in_line(const struct cluster *c, uint32_t job)
+{
+    const JobStatus *status = status_of(c, job);
+    const Submission *submission = submission_of(c, job);
+    uint32_t throttle = submission->request->array_throttle;
+    uint32_t under_way = throttle ? attempts_under_way(c, submission->id) : 0;
+    assert_true(under_way <= throttle);
+    return status->state == JOB_STATE__PENDING && status->hold == HOLD__NONE &&
+           (!throttle || under_way < throttle);
+}
+
+/* The nodes that another waiting job, which does not come later, may be keeping. */
+static unsigned nodes_spoken_for(const struct cluster *c, uint32_t job,
+                                 const struct partition *partition)
+{
+    unsigned mask = 0;
+    for (uint32_t other = 1; other <= c->records->len; other++) {
+        const Submission *submission = submission_of(c, other);
+        if (!is_in_line(c, other))
+            continue;
+        for (size_t i = 0; i < submission->n_partitions; i++) {
+            const struct partition *its = site_find_partition(c->site, submission->partitions[i]);
+            bool is_ahead = partition_rank(its) > partition_rank(partition) ||
+                            (partition_rank(its) == partition_rank(partition) && other != job &&
+                             submission->id <= submission_of(c, job)->id);
+            if (is_ahead && !partition_displaces(c->site, its, partition))
+                mask |= nodes_of(c, its, false);
+        }
+    }
+    return mask;
+}
+
+/* In particular, no owner waits while guests hold what it needs. */
+static void check_that_nobody_waits_needlessly(const struct cluster *c)
+{
+    for (uint32_t job = 1; job <= c->records->len; job++) {
+        struct wish wish;
+        const Submission *submission = submission_of(c, job);
+        if (!is_in_line(c, job) || !recall_wish(c, job, &wish))
+            continue;
+        for (size_t i = 0; i < submission->n_partitions; i++) {
+            const struct partition *its = site_find_partition(c->site, submission->partitions[i]);
+            struct spaces spaces = free_spaces(c, its);
+            unsigned up = nodes_of(c, its, true);
+            if (fits(c, wish, spaces, up) &&
+                fits(c, wish, spaces, up & ~nodes_spoken_for(c, job, its)))
+                fail_msg("job %u waits, and could run in %s", job, its->name);
+        }
+    }
+}
+
+static void check_that_no_victim_was_needless(const struct cluster *c)
+{
+    struct wish wish;
+    if (!c->claimant || !recall_wish(c, c->claimant, &wish))
+        return;
+    const JobStatus *status = status_of(c, c->claimant);
+    const struct partition *its = site_find_partition(c->site, status->partition);
+    unsigned open = nodes_of(c, its, true) & ~nodes_spoken_for(c, c->claimant, its);
+    /* A job that has just started in one partition may have kept nodes in another until then. */
+    for (uint32_t id = 1; id <= c->records->len; id++)
+        if (submission_of(c, id)->n_partitions > 1 && status_of(c, id)->attempt_start == c->now)
+            open = 0;
+    for (size_t i = 0; i < status->n_shares; i++)
+        open |= node_bit(c, status->shares[i]->node);
+    for (unsigned i = 0; i < c->victims->len; i++) {
+        uint32_t victim = g_array_index(c->victims, uint32_t, i);
+        struct spaces spaces = free_spaces(c, NULL);
+        add_shares(c, status, 1, &spaces);
+        add_shares(c, status_of(c, victim), -1, &spaces);
+        if (fits(c, wish, spaces, open))
+            fail_msg("job %u did not need job %u to go", c->claimant, victim);
+    }
+}
+
+static void check_same_job(const struct core *live, const struct core *rebuilt, uint32_t id)
+{
+    JobInfo a, b;
+    assert_true(core_describe_job(live, id, &a) && core_describe_job(rebuilt, id, &b));
+    a.reason = b.reason = NULL; /* It depends on which nodes are up. */
+    ProtobufCBinaryData a_bytes = message_pack(&a), b_bytes = message_pack(&b);
+    assert_int_equal(a_bytes.len, b_bytes.len);
+    assert_memory_equal(a_bytes.data, b_bytes.data, a_bytes.len);
+    assert_int_equal(core_submission_is_active(live, id), core_submission_is_active(rebuilt, id));
+    free(a_bytes.data);
+    free(b_bytes.data);
+}
+
+static void check_that_the_records_are_all_there_is(const struct cluster *c)
+{
+    struct core *rebuilt = cluster_rebuild(c);
+    check_allocation(c, rebuilt);
+    uint32_t id = 0;
+    while (core_next_job(c->core, id)) {
+        assert_int_equal(core_next_job(rebuilt, id), core_next_job(c->core, id));
+        id = core_next_job(c->core, id);
+        check_same_job(c->core, rebuilt, id);
+    }
+    assert_int_equal(core_next_job(rebuilt, id), 0);
+    core_free(rebuilt);
+}
+
+void check_invariants(const struct cluster *c)
+{
+    check_allocation(c, c->core);
+    check_that_nobody_waits_needlessly(c);
+    check_that_no_victim_was_needless(c);
+    check_that_the_records_are_all_there_is(c);
+}
