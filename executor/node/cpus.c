@@ -2,11 +2,11 @@
 
 #include <limits.h>
 
-#include "common/memory.h"
+#include "common/message.h"
 
 struct cpus {
     hwloc_topology_t topology;
-    GPtrArray *own;  /* The node's threads, in the order in which they are handed out. */
+    GPtrArray *own;  /* The node's threads. */
     unsigned *users; /* How many jobs have each, by its number. */
     unsigned limit;  /* Above every number. */
 };
@@ -45,6 +45,25 @@ void cpus_declare(struct cpus *cpus, unsigned count, unsigned neighbour)
                         hwloc_get_obj_by_type(cpus->topology, HWLOC_OBJ_PU, (first + i) % real));
 }
 
+#define autobitmap cleanup_with(cleanup_bitmap)
+
+static void cleanup_bitmap(hwloc_bitmap_t *bitmap)
+{
+    hwloc_bitmap_free(*bitmap);
+}
+
+/* Some virtual machines show no cores or no sockets. */
+static hwloc_obj_t core_of(const struct cpus *cpus, hwloc_obj_t thread)
+{
+    return hwloc_get_ancestor_obj_by_type(cpus->topology, HWLOC_OBJ_CORE, thread) ?: thread;
+}
+
+static hwloc_obj_t socket_of(const struct cpus *cpus, hwloc_obj_t thread)
+{
+    return hwloc_get_ancestor_obj_by_type(cpus->topology, HWLOC_OBJ_PACKAGE, thread)
+               ?: hwloc_get_root_obj(cpus->topology);
+}
+
 static void find_least_used(const struct cpus *cpus, hwloc_bitmap_t out)
 {
     unsigned least = UINT_MAX;
@@ -59,46 +78,135 @@ static void find_least_used(const struct cpus *cpus, hwloc_bitmap_t out)
     }
 }
 
-/* Narrows the set to the smallest core, cache or socket with enough of it: of those, the fullest.
- */
-static void narrow(const struct cpus *cpus, hwloc_bitmap_t available, unsigned count)
+/* The cores on which the node has a thread that is in the set, or else one that is not. */
+static void find_cores(const struct cpus *cpus, hwloc_const_bitmap_t set, bool inside,
+                       hwloc_bitmap_t out)
 {
-    hwloc_bitmap_t inside = hwloc_bitmap_alloc();
+    hwloc_bitmap_zero(out);
+    for (unsigned i = 0; i < cpus->own->len; i++) {
+        hwloc_obj_t thread = cpus->own->pdata[i];
+        if ((hwloc_bitmap_isset(set, thread->os_index) != 0) == inside)
+            hwloc_bitmap_or(out, out, core_of(cpus, thread)->cpuset);
+    }
+}
+
+static void avoid_if_possible(hwloc_bitmap_t available, hwloc_const_bitmap_t unwanted)
+{
+    if (!hwloc_bitmap_isincluded(available, unwanted))
+        hwloc_bitmap_andnot(available, available, unwanted);
+}
+
+/* One job's choice, while it is being made. */
+struct search {
+    GArray *taken;
+    hwloc_bitmap_t mine;      /* The same, as a set. */
+    hwloc_bitmap_t anchor;    /* What to stay close to. */
+    hwloc_bitmap_t available; /* The best of what is left. */
+};
+
+static void find_best(const struct cpus *cpus, hwloc_const_cpuset_t near, struct search *search)
+{
+    autobitmap hwloc_bitmap_t cores = hwloc_bitmap_alloc();
+    find_least_used(cpus, search->available);
+    find_cores(cpus, search->available, false, cores);
+    avoid_if_possible(search->available, search->mine);
+    avoid_if_possible(search->available, cores);
+    if (near) {
+        find_cores(cpus, near, true, cores);
+        hwloc_bitmap_not(cores, cores);
+        avoid_if_possible(search->available, cores);
+    }
+}
+
+static unsigned room_in(const struct search *search, hwloc_obj_t part)
+{
+    autobitmap hwloc_bitmap_t inside = hwloc_bitmap_alloc();
+    hwloc_bitmap_and(inside, search->available, part->cpuset);
+    return (unsigned)hwloc_bitmap_weight(inside);
+}
+
+/* The fullest child that has room for all, which leaves the others whole for wide jobs; failing
+ * that, the emptiest. One at the anchor goes before both. NULL if none has any room. */
+static hwloc_obj_t best_child(const struct search *search, hwloc_obj_t part, unsigned count)
+{
     hwloc_obj_t best = NULL;
-    int best_weight = INT_MAX;
-    for (int depth = hwloc_topology_get_depth(cpus->topology) - 2; depth >= 0 && !best; depth--)
-        for (hwloc_obj_t part = NULL;
-             (part = hwloc_get_next_obj_by_depth(cpus->topology, depth, part));) {
-            hwloc_bitmap_and(inside, available, part->cpuset);
-            int weight = hwloc_bitmap_weight(inside);
-            if (weight >= (int)count && weight < best_weight &&
-                weight < hwloc_bitmap_weight(available)) {
-                best = part;
-                best_weight = weight;
-            }
+    uint64_t best_score = 0;
+    for (hwloc_obj_t child = part->first_child; child; child = child->next_sibling) {
+        unsigned room = room_in(search, child);
+        uint64_t score = room >= count ? UINT32_MAX - room : room;
+        if (hwloc_bitmap_intersects(child->cpuset, search->anchor))
+            score += UINT32_MAX;
+        if (room > 0 && score > best_score) {
+            best = child;
+            best_score = score;
         }
-    if (best && hwloc_bitmap_weight(best->cpuset) > 1)
-        hwloc_bitmap_and(available, available, best->cpuset);
-    hwloc_bitmap_free(inside);
+    }
+    return best;
+}
+
+/* Returns how many it took, which is fewer only if the part has no more. */
+static unsigned take_from(struct cpus *cpus, struct search *search, hwloc_obj_t part,
+                          unsigned count)
+{
+    if (part->type == HWLOC_OBJ_PU) {
+        uint32_t number = part->os_index;
+        g_array_append_val(search->taken, number);
+        cpus->users[number]++;
+        hwloc_bitmap_clr(search->available, number);
+        hwloc_bitmap_set(search->mine, number);
+        hwloc_bitmap_set(search->anchor, number);
+        return 1;
+    }
+    unsigned got = 0;
+    for (hwloc_obj_t child; got < count && (child = best_child(search, part, count - got));)
+        got += take_from(cpus, search, child, count - got);
+    return got;
+}
+
+GArray *cpus_take_near(struct cpus *cpus, unsigned count, hwloc_const_cpuset_t near)
+{
+    autobitmap hwloc_bitmap_t mine = hwloc_bitmap_alloc();
+    autobitmap hwloc_bitmap_t anchor = near ? hwloc_bitmap_dup(near) : hwloc_bitmap_alloc();
+    autobitmap hwloc_bitmap_t available = hwloc_bitmap_alloc();
+    GArray *taken = g_array_sized_new(false, false, sizeof(uint32_t), count);
+    struct search search = { taken, mine, anchor, available };
+    while (taken->len < count && cpus->own->len > 0) {
+        find_best(cpus, near, &search);
+        take_from(cpus, &search, hwloc_get_root_obj(cpus->topology), count - taken->len);
+    }
+    return taken;
 }
 
 GArray *cpus_take(struct cpus *cpus, unsigned count)
 {
-    GArray *taken = g_array_sized_new(false, false, sizeof(uint32_t), count);
-    hwloc_bitmap_t available = hwloc_bitmap_alloc();
-    while (taken->len < count && cpus->own->len > 0) {
-        find_least_used(cpus, available);
-        narrow(cpus, available, count - taken->len);
-        for (unsigned i = 0; i < cpus->own->len && taken->len < count; i++) {
-            uint32_t number = ((hwloc_obj_t)cpus->own->pdata[i])->os_index;
-            if (hwloc_bitmap_isset(available, number)) {
-                g_array_append_val(taken, number);
-                cpus->users[number]++;
-            }
-        }
+    return cpus_take_near(cpus, count, NULL);
+}
+
+void cpus_describe(const struct cpus *cpus, const GArray *taken, Lodging *lodging)
+{
+    hwloc_topology_t topology = cpus->topology;
+    autofree unsigned *times = xcalloc(cpus->limit, sizeof *times);
+    for (unsigned i = 0; i < taken->len; i++)
+        if (g_array_index(taken, uint32_t, i) < cpus->limit)
+            times[g_array_index(taken, uint32_t, i)]++;
+    lodging->n_cpus = 0;
+    lodging->cpus = xcalloc(taken->len + 1, sizeof(Cpu *));
+    lodging->n_cores_on_socket = MAX(hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PACKAGE), 1);
+    lodging->cores_on_socket = xcalloc(lodging->n_cores_on_socket, sizeof(uint32_t));
+
+    hwloc_obj_t core = NULL;
+    for (hwloc_obj_t thread = NULL;
+         (thread = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, thread));) {
+        Cpu cpu = CPU__INIT;
+        cpu.number = thread->os_index;
+        cpu.socket = socket_of(cpus, thread)->logical_index;
+        lodging->cores_on_socket[cpu.socket] += core != core_of(cpus, thread);
+        core = core_of(cpus, thread);
+        cpu.core = lodging->cores_on_socket[cpu.socket] - 1;
+        cpu.memory_node = (uint32_t)MAX(hwloc_bitmap_first(thread->nodeset), 0);
+        for (unsigned i = 0; i < times[cpu.number]; i++)
+            lodging->cpus[lodging->n_cpus++] = message_copy(&cpu);
     }
-    hwloc_bitmap_free(available);
-    return taken;
 }
 
 static void count_users(struct cpus *cpus, const GArray *taken, int step)

@@ -5,6 +5,7 @@
 #include <hwloc.h>
 
 #include "common/error.h"
+#include "common/wire/step.pb-c.h"
 
 struct cpus;
 
@@ -19,8 +20,16 @@ void cpus_free(struct cpus *cpus);
  * fewer, jobs share them as evenly as can be. */
 void cpus_declare(struct cpus *cpus, unsigned count, unsigned neighbour);
 
-/* Takes the least used CPUs, as close together as they can be. Returns their uint32_t numbers. */
+/* Takes the least used CPUs, as close together as they can be. It takes from a core that another
+ * job has part of only if no core is idle. Returns their uint32_t numbers. */
 GArray *cpus_take(struct cpus *cpus, unsigned count);
+
+/* The same, but of CPUs that are equally good it takes those in `near`, which may be NULL, and then
+ * those closest to them. */
+GArray *cpus_take_near(struct cpus *cpus, unsigned count, hwloc_const_cpuset_t near);
+
+/* Fills lodging->cpus and lodging->cores_on_socket with parts that message_free() can free. */
+void cpus_describe(const struct cpus *cpus, const GArray *taken, Lodging *lodging);
 
 /* Counts CPUs as used that were taken before a restart, or gives them back. */
 void cpus_retake(struct cpus *cpus, const GArray *taken);
