@@ -6,6 +6,7 @@ pkg_check_modules(event REQUIRED IMPORTED_TARGET libevent libevent_openssl libev
 pkg_check_modules(glib REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2)
 pkg_check_modules(openssl REQUIRED IMPORTED_TARGET openssl>=3)
+pkg_check_modules(pmix REQUIRED IMPORTED_TARGET pmix>=4.2 libevent_core)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 find_program(PROTOC_C protoc-c REQUIRED)
 

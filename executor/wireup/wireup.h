@@ -1,10 +1,12 @@
 /* How the ranks of an MPI program find each other: PMI-1 for MPICH, and PMIx for Open MPI.
  *
- * Every step offers both, but most never use either, and a PMIx server is slow to start. So the agent
- * only makes the sockets that a rank would use. When one of them first becomes readable, it starts
- * Lodging.wireup_program for that step and node, as the job's user, and hands them all over. The two
- * then exchange frames: ToWireup one way, and FromAgent's `contribution`, `abort` and `error` the
- * other, which the agent passes on to srun. The program exits when that connection closes. */
+ * Every step offers both, but most never use either, and a PMIx server is slow to start. So the
+ * agent only makes the sockets that a rank would use. When one of them first becomes readable, it
+ * starts Lodging.wireup_program for that step and node, as the job's user, and hands them all over.
+ * The two then exchange frames: ToWireup one way, and FromAgent's `contribution`, `abort` and
+ * `error` the other, which the agent passes on to srun. The program exits when that connection
+ * closes, or by itself once it has been told of every task's exit and has said all that follows
+ * from them. */
 #pragma once
 
 #include <stddef.h>
