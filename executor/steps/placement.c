@@ -60,10 +60,16 @@ size_t placement_choose(const struct demand *demand, struct room *rooms, size_t 
         if (!demand->tasks && rooms[i].tasks < demand->tasks_per_node)
             rooms[i].tasks = 0;
     size_t chosen = 0;
-    for (size_t i = 0; i < ARRAY_LENGTH(orders) && !chosen; i++) {
+    comparison_fn_t best = orders[0];
+    for (size_t i = 0; i < ARRAY_LENGTH(orders) && (!chosen || chosen > demand->usual_nodes); i++) {
         qsort(rooms, count, sizeof *rooms, orders[i]);
-        chosen = take_first(demand, rooms, count);
+        size_t taken = take_first(demand, rooms, count);
+        if (taken && (!chosen || taken < chosen)) {
+            chosen = taken;
+            best = orders[i];
+        }
     }
+    qsort(rooms, count, sizeof *rooms, best);
     qsort(rooms, chosen, sizeof *rooms, by_share);
     return chosen;
 }
