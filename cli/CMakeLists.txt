@@ -12,4 +12,15 @@ foreach(command sacct sbatch scancel scontrol sinfo squeue)
   sublet_program(${command} bin SOURCES slurm/${command}.c LIBRARIES cli)
 endforeach()
 
+# The commands that attend a job. Only they pull these from the archive, and with them libevent.
+target_sources(cli PRIVATE
+  step/counts.c step/crew.c step/hub.c step/input.c step/launch.c step/lease.c step/local_command.c
+  step/loop.c step/multi_prog.c step/output.c step/step.c step/streams.c step/tally.c
+  step/terminal.c step/variables.c step/watch.c step/writer.c
+  slurm/srun_options.c slurm/srun_request.c slurm/srun_rows.c)
+target_link_libraries(cli PUBLIC link)
+foreach(command salloc srun)
+  sublet_program(${command} bin SOURCES slurm/${command}.c LIBRARIES cli)
+endforeach()
+
 add_subdirectory(sublet)

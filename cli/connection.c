@@ -22,10 +22,20 @@ const char *cluster_folder(void)
     return folder && *folder ? folder : DEFAULT_CLUSTER_DIR;
 }
 
-static int connect_to(const char *folder, struct error *err)
+static int connect_in(const char *folder, const char *socket_name)
 {
     autoclose int dir_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    int fd = dir_fd < 0 ? -errno : socket_connect_at(dir_fd, SCHEDULER_SOCKET);
+    return dir_fd < 0 ? -errno : socket_connect_at(dir_fd, socket_name);
+}
+
+int cluster_connect(const char *socket_name)
+{
+    return connect_in(cluster_folder(), socket_name);
+}
+
+static int connect_to(const char *folder, struct error *err)
+{
+    int fd = connect_in(folder, SCHEDULER_SOCKET);
     if (fd == -ENOENT || fd == -ENOTDIR)
         return error_set(err, ENOENT,
                          "no cluster is running in %s; start one with \"sublet up\", or set %s to "
@@ -51,7 +61,7 @@ static void take_earlier_jobs(Reply *latest, Reply *earlier)
         MESSAGE_SET(latest, now, earlier->now);
 }
 
-static int receive_replies(int fd, Reply **out)
+static int receive_replies(int fd, bool only_first, Reply **out)
 {
     automessage Reply *gathered = NULL;
     do {
@@ -62,14 +72,15 @@ static int receive_replies(int fd, Reply **out)
             take_earlier_jobs(reply, gathered);
         message_free(gathered);
         gathered = reply;
-    } while (gathered->more && !gathered->error);
+    } while (!only_first && gathered->more && !gathered->error);
     *out = take_pointer(&gathered);
     return 0;
 }
 
-/* A patience of 0 has no limit. */
-static int exchange(const char *folder, const Request *request, int patience_s, Reply **out,
-                    struct error *err)
+/* A patience of 0 has no limit. With `rest`, it stops at the first Reply and leaves the connection
+ * there. */
+static int exchange(const char *folder, const Request *request, int patience_s, int *rest,
+                    Reply **out, struct error *err)
 {
     autoclose int fd = connect_to(folder, err);
     if (fd < 0)
@@ -81,7 +92,7 @@ static int exchange(const char *folder, const Request *request, int patience_s, 
     automessage Reply *reply = NULL;
     int result = message_send(fd, request);
     if (result == 0)
-        result = receive_replies(fd, &reply);
+        result = receive_replies(fd, rest != NULL, &reply);
     if (result == -EAGAIN)
         return error_set(err, ETIMEDOUT, "the scheduler in %s has not answered for %d seconds",
                          folder, patience_s);
@@ -89,13 +100,15 @@ static int exchange(const char *folder, const Request *request, int patience_s, 
         return error_set(err, -result, "lost the scheduler in %s: %s", folder, strerror(-result));
     if (reply->error)
         return error_set(err, EREMOTE, "%s", reply->error);
+    if (rest)
+        *rest = take_fd(&fd);
     *out = take_pointer(&reply);
     return 0;
 }
 
 int scheduler_call_once(const char *folder, const Request *request, Reply **out, struct error *err)
 {
-    return exchange(folder, request, SINGLE_TRY_PATIENCE_S, out, err);
+    return exchange(folder, request, SINGLE_TRY_PATIENCE_S, NULL, out, err);
 }
 
 static time_t monotonic_seconds(void)
@@ -117,7 +130,7 @@ static bool socket_is_unusable(int result)
     return result == -ENOENT || result == -EACCES;
 }
 
-int scheduler_call(const Request *request, Reply **out, struct error *err)
+static int exchange_patiently(const Request *request, int *rest, Reply **out, struct error *err)
 {
     if (request__get_packed_size(request) > MAX_MESSAGE_BYTES)
         return error_set(err, EMSGSIZE, "the request is larger than the limit of %d MiB",
@@ -127,7 +140,7 @@ int scheduler_call(const Request *request, Reply **out, struct error *err)
     time_t deadline = monotonic_seconds() + patience_s;
     unsigned pause_ms = FIRST_PAUSE_MS;
     for (int previous = 0;;) {
-        int result = exchange(cluster_folder(), request, patience_s, out, err);
+        int result = exchange(cluster_folder(), request, patience_s, rest, out, err);
         if (socket_is_unusable(result) ? socket_is_unusable(previous) : !scheduler_is_away(result))
             return result;
         if (patience_s && monotonic_seconds() > deadline)
@@ -136,4 +149,15 @@ int scheduler_call(const Request *request, Reply **out, struct error *err)
         pause_ms = 2 * pause_ms < LONGEST_PAUSE_MS ? 2 * pause_ms : LONGEST_PAUSE_MS;
         previous = result;
     }
+}
+
+int scheduler_call(const Request *request, Reply **out, struct error *err)
+{
+    return exchange_patiently(request, NULL, out, err);
+}
+
+int scheduler_subscribe(const Request *request, Reply **out, struct error *err)
+{
+    int rest = -1;
+    return exchange_patiently(request, &rest, out, err) < 0 ? -err->code : rest;
 }

@@ -16,3 +16,10 @@ int scheduler_call(const Request *request, Reply **out, struct error *err);
 /* One try, at the cluster in this folder. Gives -ENOENT if there is no socket, -ECONNREFUSED if
  * nobody listens on it, and -ETIMEDOUT after ten seconds of silence. */
 int scheduler_call_once(const char *folder, const Request *request, Reply **out, struct error *err);
+
+/* For a request whose Replies come one by one over time. Like scheduler_call(), but *out is only
+ * the first Reply, and the result is the connection on which the others follow. */
+int scheduler_subscribe(const Request *request, Reply **out, struct error *err);
+
+/* Connects to a socket in the cluster's folder, once. Returns a descriptor or a negative errno. */
+int cluster_connect(const char *socket_name);

@@ -1,0 +1,109 @@
+#include "cli/slurm/srun_request.h"
+
+#include <string.h>
+
+#include "cli/binding_options.h"
+#include "cli/step/counts.h"
+#include "common/message.h"
+
+static void take_given(const struct srun_options *options, StepRequest *request)
+{
+    const JobRequest *given = &options->job.request;
+    request->min_nodes = given->min_nodes;
+    request->max_nodes = given->max_nodes;
+    request->cpus_per_task = options->external_launcher ? 0 : given->cpus_per_task;
+    request->required_nodes = given->required_nodes;
+    request->excluded_nodes = given->excluded_nodes;
+    if (options->first_node)
+        MESSAGE_SET(request, first_node, options->first_node);
+    if (given->memory_per_node_mib)
+        MESSAGE_SET(request, memory_per_node_mib, given->memory_per_node_mib);
+    if (given->memory_per_cpu_mib)
+        MESSAGE_SET(request, memory_per_cpu_mib, given->memory_per_cpu_mib);
+}
+
+/* Counts for each GPU refer to the job's GPUs, unless the step names its own. */
+static int settle_gpus(struct job_options *given, const JobRequest *job, struct error *err)
+{
+    for (size_t i = 0; i < given->gres.gres.count; i++)
+        if (strcmp(given->gres.gres.items[i].name, "gpu") != 0)
+            return error_set(err, ENOTSUP, "--gres: steps share all of the job's %s; leave it out",
+                             given->gres.gres.items[i].name);
+    const JobRequest *request = &given->request;
+    if (given->gres.latest_gpus.name ||
+        !(request->cpus_per_gpu || request->memory_per_gpu_mib || request->tasks_per_gpu))
+        return 0;
+    for (size_t i = 0; i < job->n_gres; i++) {
+        if (strcmp(job->gres[i]->name, "gpu") == 0) {
+            GresRequest *gpus = &given->gres.latest_gpus;
+            uint64_t count = gpus->count + job->gres[i]->count;
+            gres_request__init(gpus);
+            gpus->name = "gpu";
+            gpus->per = job->gres[i]->per;
+            gpus->count = count;
+        }
+    }
+    if (!given->gres.latest_gpus.name)
+        return error_set(err, EINVAL, "an option counts per GPU, but the job has no GPUs");
+    return 0;
+}
+
+static int count_in_existing_job(struct srun_options *options, const JobInfo *job,
+                                 StepRequest *request, struct step_defaults *defaults,
+                                 struct error *err)
+{
+    take_given(options, request);
+    if (settle_gpus(&options->job, job->submission->request, err) < 0)
+        return -err->code;
+    StepRequest by_gpus = *request;
+    if (job_gres_for_step(&options->job.gres, &options->job.request, &by_gpus, err) < 0)
+        return -err->code;
+    request->tasks = by_gpus.tasks;
+    request->tasks_per_node = by_gpus.tasks_per_node;
+
+    if (options->external_launcher)
+        *defaults = (struct step_defaults){ .nodes = (uint32_t)job->status->n_shares };
+    if (options->job.request.cpus_per_gpu)
+        defaults->cpus_per_task = 0;
+    if (request->tasks && request->min_nodes > request->tasks)
+        command_hint("--ntasks=%u cannot fill %u nodes, so the step gets %u", request->tasks,
+                     request->min_nodes, request->tasks);
+    return 0;
+}
+
+static StepRequest__Sharing choose_sharing(const struct srun_options *options,
+                                           enum step_footing footing, const StepRequest *request)
+{
+    /* A shell in a job of its own must leave room for the steps that its user starts. */
+    if (options->overlap || options->external_launcher || (footing == IN_NEW_JOB && options->pty))
+        return STEP_REQUEST__SHARING__OVERLAP;
+    bool implies_exact = options->job.request.exclusive || request->cpus_per_task;
+    if (options->exact || (implies_exact && footing != IN_NEW_JOB))
+        return STEP_REQUEST__SHARING__EXACT;
+    return STEP_REQUEST__SHARING__WHOLE_NODES;
+}
+
+int srun_request_build(struct srun_options *options, const JobInfo *job, enum step_footing footing,
+                       StepRequest *request, Binding *binding, struct error *err)
+{
+    struct step_defaults defaults = step_defaults_of(job);
+    if (footing == IN_ENCLOSING_JOB && step_defaults_read_environment(&defaults, err) < 0)
+        return -err->code;
+    request->tasks = options->job.request.tasks;
+    request->tasks_per_node = options->job.request.tasks_per_node;
+    if (options->overcommit || options->external_launcher)
+        MESSAGE_SET(request, overcommit, true);
+    if (footing == IN_NEW_JOB)
+        request->min_nodes = request->max_nodes = defaults.nodes;
+    else if (count_in_existing_job(options, job, request, &defaults, err) < 0)
+        return -err->code;
+    step_counts_settle(request, defaults, job->status);
+
+    if (!options->job.hint && !options->external_launcher)
+        options->job.request.one_thread_per_core |= job->submission->request->one_thread_per_core;
+    const char *cpu_bind = options->external_launcher ? "none" : options->cpu_bind;
+    if (binding_options_parse(&options->job, cpu_bind, binding, request, err) < 0)
+        return -err->code;
+    request->sharing = choose_sharing(options, footing, request);
+    return 0;
+}
