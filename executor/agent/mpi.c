@@ -17,7 +17,8 @@ struct mpi {
     int *server_fds; /* The listener, and then the other ends, until the server has them. */
     struct event **watches;
     struct link *server; /* NULL until it is needed. */
-    bool has_failed;
+    bool has_ended;
+    bool owes_done;
     TaskExit **early_exits; /* Those from before there was a server. */
     size_t early_exit_count;
 };
@@ -59,14 +60,17 @@ static void on_server_message(void *owner, void *message)
     message_free(message);
 }
 
-static void fail(void *owner, const char *why)
+static void lose_server(void *owner, const char *why)
 {
     struct mpi *mpi = owner;
     struct error err;
     error_set(&err, EPIPE, "the step's MPI server, %s, has failed: %s", mpi->program, why);
-    caller_refuse(mpi->caller, &err);
+    if (mpi->owes_done)
+        caller_send(mpi->caller, DONE, done, true);
+    else
+        caller_refuse(mpi->caller, &err);
     link_free(take_pointer(&mpi->server));
-    mpi->has_failed = true;
+    mpi->has_ended = true;
 }
 
 static _Noreturn void become_server(const struct mpi *mpi, int agent_fd)
@@ -98,9 +102,9 @@ static void tell_server(const struct mpi *mpi, ToWireup message)
 
 static void start_server(struct mpi *mpi)
 {
-    static const struct link_handlers handlers = { &from_agent__descriptor, on_server_message, fail,
-                                                   NULL };
-    if (mpi->server || mpi->has_failed)
+    static const struct link_handlers handlers = { &from_agent__descriptor, on_server_message,
+                                                   lose_server, NULL };
+    if (mpi->server || mpi->has_ended)
         return;
     int ends[2] = { -1, -1 };
     pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
@@ -110,7 +114,7 @@ static void start_server(struct mpi *mpi)
     cleanup_fd(&ends[1]);
     close_server_fds(mpi);
     if (pid < 0) {
-        fail(mpi, strerror(errno));
+        lose_server(mpi, strerror(errno));
         return;
     }
     mpi->server = link_new(mpi->caller->loop, take_fd(&agent_end), &handlers, mpi);
@@ -197,8 +201,14 @@ void mpi_note_exit(struct mpi *mpi, const TaskExit *task_exit)
     if (mpi->server)
         tell_server(mpi,
                     (ToWireup){ .kind_case = TO_WIREUP__KIND_EXIT, .exit = (TaskExit *)task_exit });
-    else if (!mpi->has_failed)
+    else if (!mpi->has_ended)
         mpi->early_exits[mpi->early_exit_count++] = message_copy(task_exit);
+}
+
+bool mpi_take_over_done(struct mpi *mpi)
+{
+    mpi->owes_done = mpi->server != NULL;
+    return mpi->owes_done;
 }
 
 void mpi_deliver(struct mpi *mpi, const Exchange *gathered)

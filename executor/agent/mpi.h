@@ -16,3 +16,7 @@ void mpi_note_start(struct mpi *mpi, unsigned task);
 
 void mpi_note_exit(struct mpi *mpi, const TaskExit *task_exit);
 void mpi_deliver(struct mpi *mpi, const Exchange *gathered);
+
+/* After the last exit, from which a running server may yet conclude an Abort. Returns true if there
+ * is one; `done` is then sent when it has ended. */
+bool mpi_take_over_done(struct mpi *mpi);

@@ -136,7 +136,6 @@ static void dismantle(struct step *step, bool flushes)
         output_free(take_pointer(&process->outputs[1]));
     }
     input_free(take_pointer(&step->input));
-    mpi_free(take_pointer(&step->mpi));
     cleanup_fd(&step->terminal_fd);
 }
 
@@ -145,6 +144,7 @@ void step_free(struct step *step)
     if (!step)
         return;
     dismantle(step, false);
+    mpi_free(step->mpi);
     message_free(step->run);
     free(step->processes);
     free(step);
@@ -190,6 +190,9 @@ bool step_reap(struct step *step, pid_t pid, int wait_status, const struct rusag
         step->running--;
     } else {
         dismantle(step, true);
+        if (step->mpi && mpi_take_over_done(step->mpi))
+            return true;
+        mpi_free(take_pointer(&step->mpi));
         caller_send(step->caller, DONE, done, true);
     }
     return true;
