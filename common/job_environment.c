@@ -150,6 +150,28 @@ void environment_suggest_threads(uint32_t cpus_per_task)
     set_if_given("SUBLET_OMP_NUM_THREADS", cpus_per_task);
 }
 
+/* What was submitted from a task inherits these, and MPI would seek that task's server by them. */
+static void forget_mpi_server(void)
+{
+    static const char *const names[] = {
+        "PMI_FD",
+        "PMI_RANK",
+        "PMI_SIZE",
+        "PMIX_NAMESPACE",
+        "PMIX_RANK",
+        "PMIX_HOSTNAME",
+        "PMIX_SERVER_TMPDIR",
+        "PMIX_SYSTEM_TMPDIR",
+        "PMIX_SERVER_URI41",
+        "PMIX_SERVER_URI4",
+        "PMIX_SERVER_URI3",
+        "PMIX_SERVER_URI21",
+        "PMIX_SERVER_URI2",
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+        unsetenv(names[i]);
+}
+
 void environment_describe_node(const Lodging *lodging, const char *job_mount)
 {
     const Share *share = lodging->allocation->job->status->shares[lodging->share];
@@ -159,6 +181,7 @@ void environment_describe_node(const Lodging *lodging, const char *job_mount)
     autofree char *scratch = xasprintf("%s/" FILES_SCRATCH, job_mount);
     environment_set("TMPDIR", scratch);
     environment_set(JOB_MOUNT_VARIABLE, job_mount);
+    forget_mpi_server();
 }
 
 void environment_replace(char *const *variables, size_t count)

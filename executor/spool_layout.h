@@ -3,6 +3,7 @@
  *   identity, cgroups, agent, cache/, trash/
  *   attempts/JOB.ATTEMPT/
  *       record, keeper.sock, end
+ *       hosts     the job's /etc/hosts, if its node is not named as the host is
  *       files/    script, agent and tmp/: what the job sees at the job mount
  *       fetched/  the image that it resumes from, if that came from another node
  *       image/    the image that it left
@@ -22,6 +23,7 @@
 #define ATTEMPT_RECORD_FILE "record"
 #define ATTEMPT_SOCKET "keeper.sock"
 #define ATTEMPT_END_FILE "end"
+#define ATTEMPT_HOSTS "hosts"
 #define ATTEMPT_FILES "files"
 #define ATTEMPT_FETCHED "fetched"
 #define ATTEMPT_IMAGE "image"

@@ -16,9 +16,11 @@
 #include "executor/cgroup_files.h"
 #include "executor/spool_layout.h"
 
+#define HOSTS_FILE "/etc/hosts"
 #define LAST_PID_FILE "/proc/sys/kernel/ns_last_pid"
 
 enum {
+    MAX_HOSTS_BYTES = 64 << 20,
     FIRST_JOB_PID = 1000,
     PID_STRIDE = 1009 /* A prime. */
 };
@@ -51,6 +53,32 @@ int sandbox_make_user_folder(int dir_fd, const char *name, const Identity *user,
     return take_fd(&fd);
 }
 
+/* The nodes of a local cluster have made-up names, which MPI's launchers look up. Each of the job's
+ * gets an address of its own: a launcher takes a name for 127.0.0.1 to be the node that it is on.
+ */
+static int name_hosts(const Assignment *assignment, int folder_fd, struct error *err)
+{
+    if (sethostname(assignment->node, strlen(assignment->node)) < 0)
+        return error_from_errno(err, "cannot set the job's host name");
+    autofree char *real = NULL;
+    if (file_read(AT_FDCWD, HOSTS_FILE, MAX_HOSTS_BYTES, &real, NULL, err) < 0)
+        return err->code == ENOENT ? 0 : -err->code;
+    autofree char *text = NULL;
+    size_t length = 0;
+    FILE *stream = xmemstream(&text, &length);
+    fprintf(stream, "%s\n", real);
+    const JobStatus *status = assignment->launch->allocation->job->status;
+    for (size_t i = 0; i < status->n_shares; i++)
+        fprintf(stream, "127.0.%zu.%zu %s\n", 2 + i / 250, 1 + i % 250, status->shares[i]->node);
+    fclose(stream);
+    if (file_write(folder_fd, ATTEMPT_HOSTS, 0444, text, length, err) < 0)
+        return -err->code;
+    autofree char *path = xasprintf("%s/" ATTEMPT_HOSTS, assignment->folder);
+    if (mount(path, HOSTS_FILE, NULL, MS_BIND, NULL) < 0)
+        return error_from_errno(err, "cannot mount the job's " HOSTS_FILE);
+    return 0;
+}
+
 int sandbox_furnish(const Assignment *assignment, int folder_fd, int agent_dir_fd,
                     struct error *err)
 {
@@ -74,8 +102,8 @@ int sandbox_furnish(const Assignment *assignment, int folder_fd, int agent_dir_f
     autofree char *files = xasprintf("%s/" ATTEMPT_FILES, assignment->folder);
     if (mount(files, assignment->job_mount, NULL, MS_BIND, NULL) < 0)
         return error_from_errno(err, "cannot mount the job's files at %s", assignment->job_mount);
-    if (assignment->names_host && sethostname(assignment->node, strlen(assignment->node)) < 0)
-        return error_from_errno(err, "cannot set the job's host name");
+    if (assignment->names_host && name_hosts(assignment, folder_fd, err) < 0)
+        return -err->code;
     return sandbox_mount_shared_memory(user, err);
 }
 
