@@ -6,7 +6,7 @@
 
 struct cpus {
     hwloc_topology_t topology;
-    GPtrArray *own;  /* The node's threads. */
+    GPtrArray *own;  /* The node's threads. Of equal ones it takes the first here. */
     unsigned *users; /* How many jobs have each, by its number. */
     unsigned limit;  /* Above every number. */
 };
@@ -127,8 +127,10 @@ static unsigned room_in(const struct search *search, hwloc_obj_t part)
 
 /* The fullest child that has room for all, which leaves the others whole for wide jobs; failing
  * that, the emptiest. One at the anchor goes before both. NULL if none has any room. */
-static hwloc_obj_t best_child(const struct search *search, hwloc_obj_t part, unsigned count)
+static hwloc_obj_t best_child(const struct cpus *cpus, const struct search *search,
+                              hwloc_obj_t part, unsigned count)
 {
+    unsigned first = ((hwloc_obj_t)cpus->own->pdata[0])->os_index;
     hwloc_obj_t best = NULL;
     uint64_t best_score = 0;
     for (hwloc_obj_t child = part->first_child; child; child = child->next_sibling) {
@@ -136,7 +138,8 @@ static hwloc_obj_t best_child(const struct search *search, hwloc_obj_t part, uns
         uint64_t score = room >= count ? UINT32_MAX - room : room;
         if (hwloc_bitmap_intersects(child->cpuset, search->anchor))
             score += UINT32_MAX;
-        if (room > 0 && score > best_score) {
+        bool wins_tie = score == best_score && hwloc_bitmap_isset(child->cpuset, first);
+        if (room > 0 && (score > best_score || wins_tie)) {
             best = child;
             best_score = score;
         }
@@ -158,7 +161,7 @@ static unsigned take_from(struct cpus *cpus, struct search *search, hwloc_obj_t 
         return 1;
     }
     unsigned got = 0;
-    for (hwloc_obj_t child; got < count && (child = best_child(search, part, count - got));)
+    for (hwloc_obj_t child; got < count && (child = best_child(cpus, search, part, count - got));)
         got += take_from(cpus, search, child, count - got);
     return got;
 }

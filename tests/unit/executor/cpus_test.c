@@ -118,6 +118,14 @@ static void a_node_with_more_cpus_than_its_machine_shares_them_evenly(void **sta
     assert_takes(1, "1");
 }
 
+static void such_nodes_begin_on_different_cpus(void **state)
+{
+    automachine struct machine machine = machine_load("core:2 pu:1");
+    cpus_declare(machine.cpus, 8, 1);
+    assert_takes(1, "1");
+    assert_takes(1, "0");
+}
+
 static void cpus_are_described_in_the_order_of_the_machine(void **state)
 {
     assert_new_string(described(TWO_SOCKETS_SMT_APART, 6),
@@ -140,6 +148,7 @@ int main(void)
         cmocka_unit_test(released_cpus_are_taken_again_and_retaken_ones_are_not),
         cmocka_unit_test(nodes_on_one_machine_keep_to_their_own_cpus),
         cmocka_unit_test(a_node_with_more_cpus_than_its_machine_shares_them_evenly),
+        cmocka_unit_test(such_nodes_begin_on_different_cpus),
         cmocka_unit_test(cpus_are_described_in_the_order_of_the_machine),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
