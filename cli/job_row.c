@@ -5,14 +5,11 @@
 
 #include "common/job_state.h"
 
-enum {
-    SUSPENDED = JOB_STATE__DISPLACED
-}; /* No job is shown as displaced, so its place is free. */
-
 const struct shown_state shown_states[] = {
     [JOB_STATE__PENDING] = { "PENDING", "PD" },
     [JOB_STATE__RUNNING] = { "RUNNING", "R" },
-    [SUSPENDED] = { "SUSPENDED", "S" },
+    [JOB_STATE__DISPLACED] = { "REQUEUED", "RQ" }, /* Only a name that filters accept. */
+    [JOB_STATE__FROZEN] = { "SUSPENDED", "S" },
     [JOB_STATE__COMPLETING] = { "COMPLETING", "CG" },
     [JOB_STATE__COMPLETED] = { "COMPLETED", "CD" },
     [JOB_STATE__FAILED] = { "FAILED", "F" },
@@ -24,7 +21,6 @@ const struct shown_state shown_states[] = {
     { "BOOT_FAIL", "BF" },
     { "CONFIGURING", "CF" },
     { "DEADLINE", "DL" },
-    { "REQUEUED", "RQ" },
     { "REQUEUE_FED", "RF" },
     { "REQUEUE_HOLD", "RH" },
     { "RESIZING", "RS" },
@@ -68,12 +64,15 @@ const struct shown_state *job_account_state(const JobInfo *job)
     unsigned state = job->status->state;
     if (state == JOB_STATE__DISPLACED)
         return &shown_states[JOB_STATE__RUNNING];
+    if (state == JOB_STATE__FROZEN)
+        return &shown_states[JOB_STATE__PENDING];
     return &shown_states[state <= JOB_STATE__NODE_FAIL ? state : JOB_STATE__FAILED];
 }
 
 const struct shown_state *job_queue_state(const JobInfo *job)
 {
-    return job_is_parked(job->status) ? &shown_states[SUSPENDED] : job_account_state(job);
+    bool is_suspended = job_is_parked(job->status) || job->status->state == JOB_STATE__FROZEN;
+    return is_suspended ? &shown_states[JOB_STATE__FROZEN] : job_account_state(job);
 }
 
 const char *job_reason(const JobInfo *job)
@@ -84,6 +83,8 @@ const char *job_reason(const JobInfo *job)
         if (job_is_parked(status) && status->hold == HOLD__NONE)
             return "Checkpointed";
         return job->reason && *job->reason ? job->reason : "None";
+    case JOB_STATE__FROZEN:
+        return "Frozen";
     case JOB_STATE__FAILED:
         if (WIFSIGNALED(status->wait_status))
             return "RaisedSignal";

@@ -7,6 +7,8 @@
 
 const char *job_state_name(JobState state)
 {
+    if (state == JOB_STATE__FROZEN)
+        return "PENDING";
     int shown = state == JOB_STATE__DISPLACED ? JOB_STATE__RUNNING : (int)state;
     const ProtobufCEnumValue *value =
         protobuf_c_enum_descriptor_get_value(&job_state__descriptor, shown);
@@ -18,7 +20,7 @@ int64_t job_elapsed_ms(const JobStatus *status, int64_t now)
     int64_t until = status->attempt_start;
     if (status->state == JOB_STATE__RUNNING || status->state == JOB_STATE__COMPLETING)
         until = now;
-    else if (status->state == JOB_STATE__DISPLACED)
+    else if (status->state == JOB_STATE__DISPLACED || status->state == JOB_STATE__FROZEN)
         until = status->preempt_time;
     return status->run_ms + (until > status->attempt_start ? until - status->attempt_start : 0);
 }

@@ -16,7 +16,8 @@ static inline bool job_is_parked(const JobStatus *status)
     return status->state == JOB_STATE__PENDING && status->image;
 }
 
-/* "RUNNING", "OUT_OF_MEMORY": the name in the accounts. A displaced job counts as running. */
+/* "RUNNING", "OUT_OF_MEMORY": the name in the accounts. A displaced job counts as running, and a
+ * frozen one as pending. */
 const char *job_state_name(JobState state);
 
 /* Time spent running since it last started from the top. */

@@ -28,4 +28,7 @@ sublet_program(sublet-agent ${HELPER_DIR}
           agent/output.c agent/step.c agent/task.c
   LIBRARIES executor_common steps wireup_client link)
 target_link_options(sublet-keeper PRIVATE -static-pie)
-target_link_options(sublet-agent PRIVATE -static-pie -s)
+# libevent also has a resolver, which the agent never calls and which cannot be linked statically.
+target_link_options(sublet-agent PRIVATE -static-pie -s
+  LINKER:--defsym=getaddrinfo=abort,--defsym=freeaddrinfo=abort
+  LINKER:--defsym=getprotobynumber=abort,--defsym=getservbyname=abort)

@@ -69,7 +69,7 @@ static pid_t start(const struct local_cluster *cluster, const char *name, const 
 
 pid_t daemon_start_scheduler(const struct local_cluster *cluster, int port, struct error *err)
 {
-    autofree char *program = helper_path(SCHEDULER_PROGRAM);
+    autofree char *program = helper_program(SCHEDULER_PROGRAM);
     autofree char *config = local_cluster_path(cluster, CONFIG_FILE);
     autofree char *address = xasprintf("127.0.0.1:%d", port);
     autofree char *key = local_cluster_path(cluster, KEY_FILE);
@@ -77,6 +77,18 @@ pid_t daemon_start_scheduler(const struct local_cluster *cluster, int port, stru
     const char *argv[] = { program, "--dir", cluster->path, "--config",   config,   "--listen",
                            address, "--key", key,           "--pid-file", pid_file, NULL };
     return start(cluster, SCHEDULER_NAME, argv, err);
+}
+
+pid_t daemon_start_relay(const struct local_cluster *cluster, int port, struct error *err)
+{
+    autofree char *program = helper_program(RELAY_PROGRAM);
+    autofree char *spools = local_cluster_path(cluster, SPOOL_DIR);
+    autofree char *address = xasprintf("127.0.0.1:%d", port + 1);
+    autofree char *key = local_cluster_path(cluster, KEY_FILE);
+    autofree char *pid_file = pid_path(cluster, RELAY_NAME);
+    const char *argv[] = { program, "--dir", cluster->path, "--spools",   spools,   "--listen",
+                           address, "--key", key,           "--pid-file", pid_file, NULL };
+    return start(cluster, RELAY_NAME, argv, err);
 }
 
 /* On cgroup v2 an executor can hand controllers down only from a cgroup with no foreign process in
@@ -91,9 +103,10 @@ static bool needs_systemd_scope(void)
 pid_t daemon_start_executor(const struct local_cluster *cluster, const char *node, size_t index,
                             int port, struct error *err)
 {
-    autofree char *program = helper_path(EXECUTOR_PROGRAM);
+    autofree char *program = helper_program(EXECUTOR_PROGRAM);
     autofree char *address = xasprintf("127.0.0.1:%d", port);
     autofree char *key = local_cluster_path(cluster, KEY_FILE);
+    autofree char *relay = xasprintf("127.0.0.1:%d", port + 1);
     autofree char *spool = spool_path(cluster, node);
     autofree char *job_mount = local_cluster_path(cluster, JOB_MOUNT_DIR);
     autofree char *neighbour = xasprintf("%zu", index);
@@ -102,13 +115,13 @@ pid_t daemon_start_executor(const struct local_cluster *cluster, const char *nod
     const char *argv[] = { SYSTEMD_SCOPE, program,   "--node",      node,      "--scheduler",
                            address,       "--key",   key,           "--spool", spool,
                            "--job-mount", job_mount, "--neighbour", neighbour, "--pid-file",
-                           pid_file,      NULL };
+                           pid_file,      "--relay", relay,         NULL };
     return start(cluster, node, argv + (needs_systemd_scope() ? 0 : ARRAY_LENGTH(scope)), err);
 }
 
 int daemon_become_doctor(struct error *err)
 {
-    autofree char *program = helper_path(EXECUTOR_PROGRAM);
+    autofree char *program = helper_program(EXECUTOR_PROGRAM);
     const char *scope[] = { SYSTEMD_SCOPE };
     const char *argv[] = { SYSTEMD_SCOPE, program, "--doctor", NULL };
     const char **command = argv + (needs_systemd_scope() ? 0 : ARRAY_LENGTH(scope));
@@ -145,6 +158,8 @@ int daemon_stop(const struct local_cluster *cluster, const char *name, struct er
         return -err->code;
     if (strcmp(name, SCHEDULER_NAME) == 0)
         unlinkat(cluster->dir_fd, SCHEDULER_SOCKET, 0);
+    if (strcmp(name, RELAY_NAME) == 0)
+        unlinkat(cluster->dir_fd, RELAY_SOCKET, 0);
     autofree char *path = pid_path(cluster, name);
     if (unlink(path) < 0 && errno != ENOENT)
         return error_from_errno(err, "cannot remove %s", path);
@@ -153,7 +168,7 @@ int daemon_stop(const struct local_cluster *cluster, const char *name, struct er
 
 int daemon_clean_node(const struct local_cluster *cluster, const char *node, struct error *err)
 {
-    autofree char *program = helper_path(EXECUTOR_PROGRAM);
+    autofree char *program = helper_program(EXECUTOR_PROGRAM);
     autofree char *spool = spool_path(cluster, node);
     struct stat status;
     if (stat(spool, &status) < 0 || !S_ISDIR(status.st_mode))

@@ -1,4 +1,4 @@
-/* The daemons of a local cluster, each known by a name: "scheduler", or that of its node.
+/* The daemons of a local cluster, each known by a name: "scheduler", "relay", or that of its node.
  *
  * A daemon holds a write lock on NAME.pid for life. The lock, and not the number in the file, says
  * whether it lives and which process it is. */
@@ -9,11 +9,14 @@
 #include "cli/sublet/local_cluster.h"
 
 #define SCHEDULER_NAME "scheduler"
+#define RELAY_NAME "relay"
 
 /* Returns 0 if it is dead. */
 pid_t daemon_pid(const struct local_cluster *cluster, const char *name, struct error *err);
 
-/* These two return the pid of a child, which has yet to take its lock. */
+/* These return the pid of a child, which has yet to take its lock. `port` is the scheduler's, and
+ * the relay has the next. */
+pid_t daemon_start_relay(const struct local_cluster *cluster, int port, struct error *err);
 pid_t daemon_start_scheduler(const struct local_cluster *cluster, int port, struct error *err);
 pid_t daemon_start_executor(const struct local_cluster *cluster, const char *node, size_t index,
                             int port, struct error *err);

@@ -20,7 +20,8 @@ int sublet_down(const struct sublet_options *options, struct error *err)
     }
     /* The scheduler goes first, or it would move the jobs of each stopped node to the next. */
     if (result < 0 || daemon_stop(&cluster, SCHEDULER_NAME, err) < 0 ||
-        daemon_visit_nodes(&cluster, stop_node, err) < 0)
+        daemon_visit_nodes(&cluster, stop_node, err) < 0 ||
+        daemon_stop(&cluster, RELAY_NAME, err) < 0)
         return -err->code;
     printf("The cluster in %s is down.\n", cluster.path);
     return 0;

@@ -11,12 +11,6 @@
 
 #define DAEMON_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-char *helper_path(const char *program)
-{
-    autofree char *prefix = installation_prefix();
-    return xasprintf("%s/libexec/sublet/%s", prefix, program);
-}
-
 static pid_t spawn(const char *const argv[], const posix_spawn_file_actions_t *actions,
                    const posix_spawnattr_t *attributes, char *const environment[],
                    struct error *err)

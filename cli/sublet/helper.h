@@ -7,9 +7,7 @@
 
 #define SCHEDULER_PROGRAM "sublet-scheduler"
 #define EXECUTOR_PROGRAM "sublet-executor"
-
-/* The caller frees it. */
-char *helper_path(const char *program);
+#define RELAY_PROGRAM "sublet-relay"
 
 /* Runs a command to its end, on our own streams. Fails unless it exits with 0. */
 int helper_run(const char *const argv[], struct error *err);

@@ -10,6 +10,7 @@
 #include "cli/connection.h"
 #include "cli/sublet/daemon.h"
 #include "cli/sublet/local_config.h"
+#include "common/cluster_dir.h"
 #include "common/message.h"
 
 enum {
@@ -27,7 +28,7 @@ struct child {
 struct launch {
     const struct local_cluster *cluster;
     int port;
-    struct child children[1 + MAX_LOCAL_NODES];
+    struct child children[2 + MAX_LOCAL_NODES];
     size_t child_count;
     char *awaited; /* The name of a daemon that is not ready yet. */
 };
@@ -48,6 +49,8 @@ static int count_alive(const struct local_cluster *cluster, const char *name, st
 static int choose_port(const struct local_cluster *cluster, struct error *err)
 {
     int alive = count_alive(cluster, SCHEDULER_NAME, err);
+    if (alive == 0)
+        alive = count_alive(cluster, RELAY_NAME, err);
     if (alive == 0)
         alive = daemon_visit_nodes(cluster, count_alive, err);
     return alive < 0 ? alive : local_cluster_port(cluster, alive == 0, err);
@@ -97,6 +100,19 @@ static int advance_scheduler(struct launch *launch, Reply **out, struct error *e
     return result == -EREMOTE ? result : 0;
 }
 
+/* Returns 1 if it is ready. */
+static int advance_relay(struct launch *launch, struct error *err)
+{
+    autoclose int fd = socket_connect_at(launch->cluster->dir_fd, RELAY_SOCKET);
+    if (fd >= 0)
+        return 1;
+    await(launch, RELAY_NAME);
+    pid_t pid = daemon_pid(launch->cluster, RELAY_NAME, err);
+    if (pid != 0 || was_started(launch, RELAY_NAME))
+        return pid < 0 ? pid : 0;
+    return adopt(launch, RELAY_NAME, daemon_start_relay(launch->cluster, launch->port, err), false);
+}
+
 static int check_nodes(const ClusterInfo *info, struct error *err)
 {
     if (info->n_nodes > MAX_LOCAL_NODES)
@@ -105,7 +121,8 @@ static int check_nodes(const ClusterInfo *info, struct error *err)
                          info->n_nodes, MAX_LOCAL_NODES);
     for (size_t i = 0; i < info->n_nodes; i++) {
         const char *name = info->nodes[i]->name;
-        if (strcmp(name, SCHEDULER_NAME) == 0 || name[0] == '.' || strchr(name, '/'))
+        if (strcmp(name, SCHEDULER_NAME) == 0 || strcmp(name, RELAY_NAME) == 0 || name[0] == '.' ||
+            strchr(name, '/'))
             return error_set(err, EINVAL, "a node of a local cluster cannot be named %s", name);
     }
     return 0;
@@ -139,14 +156,17 @@ static int advance(struct launch *launch, Reply **out, struct error *err)
         return error_set(err, EBADMSG, "the scheduler did not describe the cluster");
     if (check_nodes(reply->cluster, err) < 0)
         return -err->code;
-    size_t ready = 0;
+    result = advance_relay(launch, err);
+    if (result < 0)
+        return result;
+    size_t ready = (size_t)result;
     for (size_t i = 0; i < reply->cluster->n_nodes; i++) {
         result = advance_node(launch, reply->cluster->nodes[i], i, err);
         if (result < 0)
             return result;
         ready += (size_t)result;
     }
-    if (ready == reply->cluster->n_nodes)
+    if (ready == 1 + reply->cluster->n_nodes)
         *out = take_pointer(&reply);
     return 0;
 }

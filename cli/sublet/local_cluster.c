@@ -169,6 +169,12 @@ static bool port_is_free(uint16_t port)
            bind(fd, (struct sockaddr *)&address, sizeof address) == 0;
 }
 
+/* The scheduler has one, and the relay the next. */
+static bool ports_are_free(uint16_t port)
+{
+    return port_is_free(port) && port_is_free((uint16_t)(port + 1));
+}
+
 /* An ephemeral port could be handed to any outgoing connection while the scheduler is down. */
 static uint16_t random_port(void)
 {
@@ -182,14 +188,14 @@ static uint16_t random_port(void)
 int local_cluster_port(const struct local_cluster *cluster, bool may_change, struct error *err)
 {
     uint16_t port = read_port(cluster->dir_fd, PORT_FILE);
-    if (port && (!may_change || port_is_free(port)))
+    if (port && (!may_change || ports_are_free(port)))
         return port;
     if (!may_change)
         return error_set(err, EINVAL, "%s/%s is lost or damaged; run \"sublet down\" first",
                          cluster->path, PORT_FILE);
     for (int i = 0; i < PORT_TRIES; i++) {
         port = random_port();
-        if (!port_is_free(port))
+        if (!ports_are_free(port))
             continue;
         autofree char *text = xasprintf("%u\n", port);
         int result = file_write(cluster->dir_fd, PORT_FILE, 0644, text, strlen(text), err);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cli/sublet/helper.h"
+#include "common/cluster_dir.h"
 #include "common/file.h"
 #include "common/memory.h"
 
@@ -19,7 +20,7 @@ enum {
 
 int local_config_check(const char *path, struct error *err)
 {
-    autofree char *scheduler = helper_path(SCHEDULER_PROGRAM);
+    autofree char *scheduler = helper_program(SCHEDULER_PROGRAM);
     const char *argv[] = { scheduler, "--config", path, "--check", NULL };
     int result = helper_run(argv, err);
     if (result == -ECANCELED)

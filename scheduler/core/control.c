@@ -6,6 +6,7 @@
 #include "scheduler/core/dispatch.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/lifecycle.h"
+#include "scheduler/core/orders.h"
 
 struct command {
     struct core *core;
@@ -35,12 +36,16 @@ static int send_signal(const struct command *command, const struct job *job, str
     uint32_t signal = command->request->signal;
     if (signal == 0 || signal >= NSIG)
         return error_set(err, EINVAL, "there is no signal %u", signal);
-    if (job->status->state == JOB_STATE__PENDING || job->status->state == JOB_STATE__DISPLACED)
+    if (job->status->state != JOB_STATE__RUNNING && job->status->state != JOB_STATE__COMPLETING)
         return error_set(err, EINVAL, "it is not running");
     const struct node *node = job_batch_node(command->core, job);
-    if (!node->up)
+    if (node && !node->up)
         return error_set(err, EINVAL, "its node %s is not responding", node->config->name);
-    job_signal(command->core, job, signal, command->request->target);
+    struct action order = { .kind = ACTION_ORDER,
+                            .order = ORDER__KIND__SIGNAL,
+                            .signal = signal,
+                            .target = command->request->target };
+    job_tell_nodes(command->core, job, order);
     return 0;
 }
 

@@ -3,6 +3,7 @@
 #include "common/message.h"
 #include "partitions/policy.h"
 #include "scheduler/core/demand.h"
+#include "scheduler/core/dispatch.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/submission.h"
 
@@ -44,6 +45,7 @@ struct core *core_new(const struct site *site, uint32_t last_id)
         .jobs = g_tree_new_full(compare_ids, NULL, NULL, job_free),
         .submissions = g_hash_table_new_full(NULL, NULL, NULL, submission_free),
         .respelled = g_hash_table_new(NULL, NULL),
+        .frozen = g_tree_new(job_compare),
         .last_id = last_id,
         .actions = g_array_new(false, false, sizeof(struct action)),
     };
@@ -71,12 +73,14 @@ void core_free(struct core *core)
     for (unsigned i = 0; i < core->site->node_count; i++) {
         struct node *node = &core->nodes[i];
         free(node->host);
+        free(node->trouble);
         free(node->epoch);
         g_array_unref(node->tenants);
         g_hash_table_unref(node->attempts);
         g_hash_table_unref(node->images);
     }
     g_queue_clear(&core->ended);
+    g_tree_unref(core->frozen);
     g_tree_unref(core->jobs);
     g_hash_table_unref(core->submissions);
     g_hash_table_unref(core->respelled);
@@ -92,6 +96,15 @@ void core_expire(struct core *core, int64_t now)
     for (struct job *job;
          (job = g_queue_peek_head(&core->ended)) && job->status->end_time <= cutoff;)
         job_delete(core, g_queue_pop_head(&core->ended));
+
+    bool any_recovered = false;
+    for (struct node *node = core->nodes; node < core->nodes + core->site->node_count; node++)
+        if (node->trouble && node->retry_at <= now) {
+            free(take_pointer(&node->trouble));
+            any_recovered = true;
+        }
+    if (any_recovered)
+        dispatch(core, now);
 }
 
 GArray *core_take_actions(struct core *core)
@@ -197,6 +210,7 @@ void core_describe_node(const struct core *core, unsigned node, NodeInfo *out)
     struct room used = room_subtract(node_size(state), state->free);
     out->up = state->up;
     out->host = state->host;
+    out->trouble = state->trouble;
     out->allocated_cpus = (uint32_t)used.cpus;
     out->allocated_memory_mib = (uint64_t)used.memory_mib;
 }

@@ -48,7 +48,7 @@ void core_node_down(struct core *core, int64_t now, unsigned node);
 void core_attempt_started(struct core *core, unsigned node, const AttemptId *id);
 void core_attempt_ended(struct core *core, int64_t now, unsigned node, const AttemptEnd *end);
 
-/* Lets go of jobs that ended MinJobAge ago. */
+/* Lets go of jobs that ended MinJobAge ago, and gives nodes that were in trouble another try. */
 void core_expire(struct core *core, int64_t now);
 
 /* Actions. Whatever leaves the scheduler must wait until the records before it are durable. */
@@ -72,6 +72,7 @@ struct action {
     /* For LAUNCH, ORDER and FORGET. */
     unsigned node;
     uint32_t attempt;
+    uint32_t share; /* Which of the job's is on that node. */
     /* For ORDER. */
     Order__Kind order;
     StopCause cause;

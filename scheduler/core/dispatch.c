@@ -6,6 +6,7 @@
 #include "partitions/policy.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/lifecycle.h"
+#include "scheduler/core/orders.h"
 #include "scheduler/core/submission.h"
 #include "scheduler/core/victims.h"
 
@@ -63,7 +64,8 @@ static GArray *live_offers(const struct core *core, const struct job *job,
     GArray *offers = offers_for(core, job->submission, demand, nodes);
     unsigned kept = 0;
     for (unsigned i = 0; i < offers->len; i++)
-        if (g_array_index(offers, struct offer, i).node->up)
+        if (g_array_index(offers, struct offer, i).node->up &&
+            !g_array_index(offers, struct offer, i).node->trouble)
             g_array_index(offers, struct offer, kept++) = g_array_index(offers, struct offer, i);
     return g_array_set_size(offers, kept);
 }
@@ -73,6 +75,17 @@ enum start {
     STARTED,
     STARTED_AND_FREED_OTHER_NODES,
 };
+
+/* Victims stay frozen in place only as far as the slot needs nothing of theirs but CPUs. */
+static void evict_frozen(const struct pass *pass, const GPtrArray *victims, const struct slot *slot)
+{
+    for (unsigned i = 0; i < victims->len && !room_holds(slot->node->free, slot->room); i++) {
+        struct job *victim = victims->pdata[i];
+        if (victim->status->state == JOB_STATE__FROZEN &&
+            g_hash_table_contains(slot->node->attempts, victim))
+            job_displace(pass->core, pass->now, victim);
+    }
+}
 
 static enum start start_among(const struct pass *pass, struct job *job, const struct demand *demand,
                               const GArray *offers, bool displaces)
@@ -87,8 +100,10 @@ static enum start start_among(const struct pass *pass, struct job *job, const st
         struct job *victim = victims->pdata[i];
         if (victim->status->n_shares > 1)
             result = STARTED_AND_FREED_OTHER_NODES;
-        job_displace(pass->core, pass->now, victim);
+        (job_gets_frozen(victim) ? job_freeze : job_displace)(pass->core, pass->now, victim);
     }
+    for (unsigned i = 0; victims && i < slots->len; i++)
+        evict_frozen(pass, victims, &g_array_index(slots, struct slot, i));
     job_launch(pass->core, pass->now, job, demand, slots);
     return result;
 }
@@ -262,6 +277,43 @@ static void consider(struct pass *pass, struct cursor *first, struct job *job)
             pass_over(pass, cursor, job);
 }
 
+/* A frozen job is first in line for its nodes, behind only those of a higher rank. */
+static gboolean keep_nodes_for_frozen(void *key, void *value, void *argument)
+{
+    const struct pass *pass = argument;
+    const struct job *job = value;
+    for (const struct cursor *cursor = pass->cursors; cursor < pass->cursors + pass->cursor_count;
+         cursor++) {
+        if (job->queue &&
+            partition_rank(cursor->queue->partition) > partition_rank(job->queue->partition))
+            continue;
+        for (size_t i = 0; i < job->status->n_shares; i++)
+            hwloc_bitmap_clr(cursor->open,
+                             node_named(pass->core, job->status->shares[i]->node)->config->index);
+    }
+    return false;
+}
+
+static bool has_room_to_thaw(const struct core *core, const struct job *job)
+{
+    for (size_t i = 0; i < job->status->n_shares; i++) {
+        const struct node *node = node_named(core, job->status->shares[i]->node);
+        if (!node->up || node->free.cpus < job->status->shares[i]->cpus)
+            return false;
+    }
+    return true;
+}
+
+static bool thaw_one(struct core *core, int64_t now)
+{
+    for (GTreeNode *entry = g_tree_node_first(core->frozen); entry; entry = g_tree_node_next(entry))
+        if (has_room_to_thaw(core, g_tree_node_value(entry))) {
+            job_thaw(core, now, g_tree_node_value(entry));
+            return true;
+        }
+    return false;
+}
+
 /* Returns whether another pass may start more. */
 static bool run_pass(struct core *core, int64_t now)
 {
@@ -273,6 +325,7 @@ static bool run_pass(struct core *core, int64_t now)
             cursors[pass.cursor_count++] =
                 (struct cursor){ .queue = queue, .open = hwloc_bitmap_dup(queue->nodes) };
     }
+    g_tree_foreach(core->frozen, keep_nodes_for_frozen, &pass);
     struct job *job = NULL;
     for (struct cursor *cursor; (cursor = next_cursor(&pass, &job)) != NULL;)
         consider(&pass, cursor, job);
@@ -283,7 +336,7 @@ static bool run_pass(struct core *core, int64_t now)
 
 void dispatch(struct core *core, int64_t now)
 {
-    while (run_pass(core, now))
+    while (run_pass(core, now) || thaw_one(core, now))
         continue;
     jobs_spell_tasks(core);
 }

@@ -127,15 +127,34 @@ static void remove_tenant(struct node *node, const struct job *job)
     g_array_remove_index_fast(node->tenants, i);
 }
 
+struct room job_room_of(const struct job *job, const Share *share)
+{
+    struct room room = share->has_ended ? (struct room){ 0 } : share_size(share);
+    if (job->status->state == JOB_STATE__FROZEN)
+        room.cpus = 0;
+    return room;
+}
+
+uint32_t job_share_on(const struct job *job, const struct node *node)
+{
+    uint32_t index = 0;
+    while (g_strcmp0(job->status->shares[index]->node, node->config->name) != 0)
+        index++;
+    return index;
+}
+
 static void index_shares(struct core *core, struct job *job, bool present)
 {
     job->held = (struct room){ 0 };
     for (size_t i = 0; i < job->status->n_shares; i++) {
         const Share *share = job->status->shares[i];
         struct node *node = node_named(core, share->node);
-        if (!node)
+        if (!node || share->has_ended)
             continue;
-        struct tenant tenant = { job, share_size(share) };
+        index_in_set(node->attempts, job, present);
+        if (job->status->state == JOB_STATE__DISPLACED)
+            continue;
+        struct tenant tenant = { job, job_room_of(job, share) };
         if (present) {
             node->free = room_subtract(node->free, tenant.room);
             job->held = room_add(job->held, tenant.room);
@@ -163,11 +182,11 @@ static void index_job(struct core *core, struct job *job, bool present)
         return;
     }
     job->submission->launched += step;
-    struct node *batch_node = job_batch_node(core, job);
-    if (batch_node)
-        index_in_set(batch_node->attempts, job, present);
-    if (status->state != JOB_STATE__DISPLACED)
-        index_shares(core, job, present);
+    index_shares(core, job, present);
+    if (status->state == JOB_STATE__FROZEN && present)
+        g_tree_insert(core->frozen, job, job);
+    else if (status->state == JOB_STATE__FROZEN)
+        g_tree_remove(core->frozen, job);
 }
 
 void job_attach(struct core *core, struct job *job)

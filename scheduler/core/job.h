@@ -5,6 +5,7 @@
  * takes the job out of the indexes, and job_commit(), which puts it back and has it recorded. */
 #pragma once
 
+#include "common/job_state.h"
 #include "scheduler/core/model.h"
 
 /* Takes the status. The job is not attached yet. */
@@ -37,9 +38,7 @@ int job_compare(const void *a, const void *b);
 
 static inline bool job_has_attempt(const struct job *job)
 {
-    JobState state = job->status->state;
-    return state == JOB_STATE__RUNNING || state == JOB_STATE__DISPLACED ||
-           state == JOB_STATE__COMPLETING;
+    return job->status->state != JOB_STATE__PENDING && !job_state_is_final(job->status->state);
 }
 
 /* Where the script of its attempt runs. NULL if that node has left the configuration. */
@@ -47,6 +46,12 @@ static inline struct node *job_batch_node(const struct core *core, const struct 
 {
     return node_named(core, job->status->shares[0]->node);
 }
+
+/* What a tenant holds of one of its shares now. */
+struct room job_room_of(const struct job *job, const Share *share);
+
+/* The index of its share on the node. */
+uint32_t job_share_on(const struct job *job, const struct node *node);
 
 /* Replaces a string of a status with a copy of the value, which may be NULL. */
 void status_set_text(char **field, const char *value);

@@ -21,10 +21,12 @@ struct tenant {
 struct node {
     const struct site_node *config;
     bool up;
-    char *host, *epoch;   /* From its last Hello. */
+    char *host, *epoch; /* From its last Hello. */
+    char *trouble;      /* Why it could not start a job, until retry_at. Usually NULL. */
+    int64_t retry_at;
     struct room free;     /* Negative if the configuration shrank beneath running jobs. */
     GArray *tenants;      /* struct tenant */
-    GHashTable *attempts; /* Jobs whose script it runs, or has yet to report on. */
+    GHashTable *attempts; /* Jobs with a part on it whose end it has yet to report. */
     GHashTable *images;   /* Jobs whose image it holds. */
 };
 
@@ -75,6 +77,7 @@ struct core {
     GHashTable *submissions; /* By id. */
     GQueue ended;            /* Oldest first. */
     GHashTable *respelled;   /* Jobs whose tasks have changed in this event. */
+    GTree *frozen;           /* Jobs, in the order of service. */
     uint32_t last_id;
     GArray *actions;
 };

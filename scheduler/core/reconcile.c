@@ -5,7 +5,12 @@
 #include "scheduler/core/dispatch.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/lifecycle.h"
+#include "scheduler/core/orders.h"
 #include "scheduler/core/submission.h"
+
+enum {
+    TROUBLE_PAUSE_MS = 10 * 1000
+};
 
 /* The job whose attempt on this node that is, or NULL if the id is stale. */
 static struct job *job_attempting(const struct core *core, const struct node *node,
@@ -38,7 +43,7 @@ static void answer_stale(struct core *core, unsigned node, const AttemptId *id,
 void core_attempt_started(struct core *core, unsigned node, const AttemptId *id)
 {
     struct job *job = job_attempting(core, &core->nodes[node], id);
-    if (job)
+    if (job && job_batch_node(core, job) == &core->nodes[node])
         job_note_started(core, job);
 }
 
@@ -46,33 +51,38 @@ void core_attempt_ended(struct core *core, int64_t now, unsigned node, const Att
 {
     struct job *job = job_attempting(core, &core->nodes[node], end->id);
     if (job) {
-        job_end_attempt(core, now, job, end);
+        if (end->node_is_at_fault) {
+            status_set_text(&core->nodes[node].trouble, end->note ?: "it could not start a job");
+            core->nodes[node].retry_at = now + TROUBLE_PAUSE_MS;
+        }
+        job_end_part(core, now, job, job_share_on(job, &core->nodes[node]), end);
         dispatch(core, now);
     } else if (!job_imaged(core, &core->nodes[node], end->id)) {
         answer_stale(core, node, end->id, (struct action){ .kind = ACTION_FORGET });
     }
 }
 
-static void presume_end(struct core *core, int64_t now, struct job *job,
+static void presume_end(struct core *core, int64_t now, struct job *job, uint32_t share,
                         AttemptEnd__Outcome outcome, char *note)
 {
     AttemptEnd end = ATTEMPT_END__INIT;
     end.outcome = outcome;
     end.note = note;
-    job_end_attempt(core, now, job, &end);
+    job_end_part(core, now, job, share, &end);
 }
 
 /* For an attempt that its node knows nothing of. */
 static void settle_missing_attempt(struct core *core, int64_t now, struct job *job,
                                    const struct node *node)
 {
-    if (g_strcmp0(job->status->node_epoch, node->epoch) != 0) {
+    uint32_t share = job_share_on(job, node);
+    if (g_strcmp0(job->status->shares[share]->node_epoch, node->epoch) != 0) {
         autofree char *note = xasprintf("node %s restarted beneath the job", node->config->name);
-        presume_end(core, now, job, ATTEMPT_END__OUTCOME__LOST, note);
-    } else if (job->status->state == JOB_STATE__RUNNING && !job->status->image) {
-        job_repeat_launch(core, job);
+        presume_end(core, now, job, share, ATTEMPT_END__OUTCOME__LOST, note);
+    } else if (job->status->state == JOB_STATE__RUNNING && (share > 0 || !job->status->image)) {
+        job_tell_node(core, job, share, (struct action){ .kind = ACTION_LAUNCH });
     } else {
-        presume_end(core, now, job, ATTEMPT_END__OUTCOME__NEVER_RAN, NULL);
+        presume_end(core, now, job, share, ATTEMPT_END__OUTCOME__NEVER_RAN, NULL);
     }
 }
 
@@ -101,7 +111,7 @@ static void settle_hello(struct core *core, int64_t now, struct node *node, cons
         struct job *job = job_attempting(core, node, id);
         if (job) {
             g_hash_table_add(attempting, job);
-            job_repeat_order(core, job);
+            job_order_part(core, job, job_share_on(job, node));
         } else if ((job = job_imaged(core, node, id)) != NULL) {
             g_hash_table_add(imaged, job);
         } else {
@@ -154,11 +164,13 @@ void core_restore_done(struct core *core, int64_t now)
 {
     for (GTreeNode *entry = g_tree_node_first(core->jobs); entry; entry = g_tree_node_next(entry)) {
         struct job *job = g_tree_node_value(entry);
-        if (job_has_attempt(job) && !job_batch_node(core, job))
-            presume_end(core, now, job, ATTEMPT_END__OUTCOME__LOST,
-                        "its node left the configuration");
-        else if (!job_has_attempt(job) && job->status->image &&
-                 !node_named(core, job->status->image->node))
+        for (uint32_t i = 0; job_has_attempt(job) && i < job->status->n_shares; i++)
+            if (!job->status->shares[i]->has_ended &&
+                !node_named(core, job->status->shares[i]->node))
+                presume_end(core, now, job, i, ATTEMPT_END__OUTCOME__LOST,
+                            "its node left the configuration");
+        if (!job_has_attempt(job) && job->status->image &&
+            !node_named(core, job->status->image->node))
             job_lose_image(core, now, job, "the node with its checkpoint left the configuration");
     }
     dispatch(core, now); /* No node is up yet, so this only gives the jobs their reasons. */

@@ -5,7 +5,7 @@
 #include "partitions/policy.h"
 #include "scheduler/core/cover.h"
 #include "scheduler/core/job.h"
-#include "scheduler/core/lifecycle.h"
+#include "scheduler/core/orders.h"
 
 /* Costs are in milliseconds of CPU time. */
 enum {
@@ -14,6 +14,9 @@ enum {
     JUST_RESUMED_COST = 1000 * 1000,
     COST_BITS = 44, /* In an offer's reluctance, beneath the count of victims. */
 };
+
+/* A person is waiting at its terminal. */
+#define INTERACTIVE_COST (UINT64_C(1) << 36)
 
 struct hunt {
     const struct core *core;
@@ -35,6 +38,8 @@ static uint64_t displacement_cost(const struct job *job, int64_t now)
     const JobStatus *status = job->status;
     if (status->state == JOB_STATE__COMPLETING)
         return 0;
+    if (job->submission->record->request->interactive)
+        return INTERACTIVE_COST;
     struct room held = job->held;
     if (!job_gets_checkpoint(job))
         return 1 + (uint64_t)(held.cpus * job_elapsed_ms(status, now));
@@ -142,7 +147,7 @@ static void move_shares(const struct job *tenant, bool vacated, GHashTable *offe
         if (!offer)
             continue;
         tally_count(tally, offer, -1);
-        offer->room = (vacated ? room_add : room_subtract)(offer->room, share_size(share));
+        offer->room = (vacated ? room_add : room_subtract)(offer->room, job_room_of(tenant, share));
         tally_count(tally, offer, 1);
     }
 }

@@ -56,6 +56,17 @@ static bool read_from_store(struct store *store, uint32_t id, struct page *page,
     return out->submission != NULL;
 }
 
+/* Those from before the job last started from the top are left out. */
+static void add_steps(struct store *store, struct page *page, JobInfo *job)
+{
+    g_autoptr(GPtrArray) steps = g_ptr_array_new();
+    store_read_steps(store, job->status->id, job->status->restarts ? job->status->start_time : 0,
+                     steps);
+    for (unsigned i = 0; i < steps->len; i++)
+        g_ptr_array_add(page->from_store, steps->pdata[i]);
+    job->steps = (StepRecord **)g_ptr_array_steal(steps, &job->n_steps);
+}
+
 static bool is_wanted(const ListJobs *query, const JobInfo *job)
 {
     if (job_state_is_final(job->status->state) &&
@@ -80,6 +91,8 @@ static bool fill_page(struct listing *listing, struct page *page)
                      (listing->query->scope == LIST_JOBS__SCOPE__HISTORY &&
                       read_from_store(server->store, listing->last, page, job));
         if (found && is_wanted(listing->query, job)) {
+            if (listing->query->with_steps && job->status->has_start_time)
+                add_steps(server->store, page, job);
             page->rows[page->count++] = job;
             page->bytes += job_info__get_packed_size(job);
         }
@@ -99,6 +112,8 @@ static void send_page(void *argument)
         reply.jobs = page.rows;
         reply.n_jobs = page.count;
         client_reply(client, &reply);
+        for (size_t i = 0; i < page.count; i++)
+            free(page.rows[i]->steps);
     }
     if (reply.more) {
         client_when_drained(client, send_page, listing);

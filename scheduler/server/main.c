@@ -80,14 +80,15 @@ static int recover(struct server *server, const char *dir, int dir_fd, struct er
 }
 
 struct expiry {
-    struct core *core;
+    struct server *server;
     int64_t asked_at;
 };
 
 static void expire_jobs(void *argument)
 {
     autofree struct expiry *expiry = argument;
-    core_expire(expiry->core, expiry->asked_at);
+    core_expire(expiry->server->core, expiry->asked_at);
+    server_act(expiry->server);
 }
 
 /* A job leaves memory only once its end is on the disk, from where histories are read. */
@@ -95,7 +96,7 @@ static void on_second(evutil_socket_t fd, short events, void *argument)
 {
     struct server *server = argument;
     struct expiry *expiry = xcalloc(1, sizeof *expiry);
-    *expiry = (struct expiry){ server->core, wall_clock_ms() - 1 };
+    *expiry = (struct expiry){ server, wall_clock_ms() - 1 };
     outbox_after_commit(server->outbox, expire_jobs, expiry);
     outbox_flush(server->outbox);
 }

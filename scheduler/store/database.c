@@ -16,7 +16,10 @@ static const char *const migrations[] = {
     "  end_time INTEGER NOT NULL," /* INT64_MAX until it ends. */
     "  exit_code INTEGER, status BLOB NOT NULL) STRICT;"
     "CREATE INDEX jobs_by_end ON jobs (end_time);"
-    "CREATE INDEX array_tasks ON jobs (submission) WHERE submission != id;",
+    "CREATE INDEX array_tasks ON jobs (submission) WHERE submission != id;"
+    "CREATE TABLE steps ("
+    "  job INTEGER, attempt INTEGER, id INTEGER, start_time INTEGER NOT NULL, record BLOB NOT NULL,"
+    "  PRIMARY KEY (job, attempt, id)) STRICT, WITHOUT ROWID;",
 };
 
 int database_error(const struct database *database, struct error *err)

@@ -113,6 +113,15 @@ JobContext *store_read_payload(struct store *store, uint32_t submission,
     return column_message(query, 1, &job_context__descriptor);
 }
 
+void store_read_steps(struct store *store, uint32_t job, int64_t since, GPtrArray *steps)
+{
+    autoreset sqlite3_stmt *query = query_with(
+        store, "SELECT record FROM steps WHERE job = ? AND start_time >= ? ORDER BY id", job);
+    sqlite3_bind_int64(query, 2, since);
+    while (next_row(store, query))
+        g_ptr_array_add(steps, column_message(query, 0, &step_record__descriptor));
+}
+
 void store_jobs_named(struct store *store, uint32_t id, GArray *ids)
 {
     autoreset sqlite3_stmt *query = query_with(store, "SELECT id " JOBS_NAMED, id);

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 #include "common/error.h"
-#include "common/wire/job.pb-c.h"
+#include "common/wire/node.pb-c.h"
 
 struct store;
 
@@ -25,6 +25,8 @@ bool batch_is_empty(const struct batch *batch);
 void batch_add_submission(struct batch *batch, const Submission *record, ProtobufCBinaryData token,
                           ProtobufCBinaryData script, const JobContext *context);
 void batch_put_job(struct batch *batch, uint32_t submission, const JobStatus *status);
+
+void batch_put_steps(struct batch *batch, const AttemptEnd *end);
 
 /* No job of the submission will run again, so its script and context may go. */
 void batch_release_payload(struct batch *batch, uint32_t submission);
@@ -56,6 +58,9 @@ Submission *store_read_submission(struct store *store, uint32_t id);
 JobStatus *store_read_job(struct store *store, uint32_t id, uint32_t *submission);
 JobContext *store_read_payload(struct store *store, uint32_t submission,
                                ProtobufCBinaryData *script);
+
+/* Appends the StepRecords of a job that began at or after a time. */
+void store_read_steps(struct store *store, uint32_t job, int64_t since, GPtrArray *steps);
 
 /* Appends the uint32_t ids of the job with this id and, if it names an array, of all its tasks. */
 void store_jobs_named(struct store *store, uint32_t id, GArray *ids);

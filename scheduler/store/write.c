@@ -7,7 +7,7 @@
 struct change {
     bool (*apply)(struct database *database, const struct change *change);
     uint32_t submission;
-    uint32_t job, uid;
+    uint32_t job, uid, attempt, step;
     int64_t time;
     int exit_code; /* Negative until the job ends. */
     ProtobufCBinaryData record, token, script, context;
@@ -141,6 +141,33 @@ void batch_put_job(struct batch *batch, uint32_t submission, const JobStatus *st
         .record = message_pack(status),
     };
     g_array_append_val(batch->changes, change);
+}
+
+static bool replace_step(struct database *database, const struct change *change)
+{
+    autoreset sqlite3_stmt *replace =
+        database_prepare(database, "REPLACE INTO steps VALUES (?, ?, ?, ?, ?)");
+    sqlite3_bind_int64(replace, 1, change->job);
+    sqlite3_bind_int64(replace, 2, change->attempt);
+    sqlite3_bind_int64(replace, 3, change->step);
+    sqlite3_bind_int64(replace, 4, change->time);
+    bind_bytes(replace, 5, change->record);
+    return run(replace);
+}
+
+void batch_put_steps(struct batch *batch, const AttemptEnd *end)
+{
+    for (size_t i = 0; i < end->n_steps; i++) {
+        struct change change = {
+            .apply = replace_step,
+            .job = end->id->job,
+            .attempt = end->id->attempt,
+            .step = end->steps[i]->id,
+            .time = end->steps[i]->start_time,
+            .record = message_pack(end->steps[i]),
+        };
+        g_array_append_val(batch->changes, change);
+    }
 }
 
 static bool release_payload(struct database *database, const struct change *change)
