@@ -106,13 +106,22 @@ static uint64_t capacity(const struct room *room, const StepRequest *request, ui
     return tasks;
 }
 
+/* Those that have the CPUs for a task; at least 1, so that the head says what is short. */
+static uint32_t count_usable(const struct room *room, const StepRequest *request)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < room->count; i++)
+        count += request->overcommit || room->cpus[i] >= request->cpus_per_task;
+    return count ?: 1;
+}
+
 static void settle_nodes(StepRequest *request, uint32_t inherited, const struct room *room)
 {
     uint32_t nodes = request->min_nodes;
     if (!nodes && request->tasks && request->tasks_per_node)
         nodes = (request->tasks - 1) / request->tasks_per_node + 1;
     else if (!nodes)
-        nodes = room->required ?: least(inherited, room->count);
+        nodes = room->required ?: least(inherited, count_usable(room, request));
     if (!request->min_nodes)
         request->min_nodes = request->max_nodes = nodes > room->required ? nodes : room->required;
 
