@@ -41,6 +41,7 @@ static int derive_topology(const struct node_draft *draft, struct site_node *nod
     node->sockets = (uint32_t)sockets;
     node->cores_per_socket = (uint32_t)cores;
     node->threads_per_core = (uint32_t)threads;
+    node->cpus_per_core = cpus == total ? (uint32_t)threads : 1;
     return 0;
 }
 

@@ -16,13 +16,28 @@ enum preempt_mode {
     PREEMPT_CANCEL,
 };
 
+enum {
+    MAX_NODE_GRES = 8
+};
+
+/* A node's GPUs, or another countable resource, of one type. */
+struct site_gres {
+    char *name;
+    char *type; /* May be NULL. */
+    uint64_t count;
+    char **files; /* None, or one device file for each of `count`. */
+};
+
 struct site_node {
     char *name;
     unsigned index; /* In site.nodes. */
     uint32_t cpus, sockets, cores_per_socket, threads_per_core;
+    uint32_t cpus_per_core; /* 1 if `cpus` counts cores or sockets, not threads. */
     uint64_t memory_mib;
     uint32_t weight; /* Lighter nodes are used first. */
     char **features;
+    struct site_gres *gres; /* In the order of Gres=. No two have the same name and type. */
+    unsigned gres_count;    /* At most MAX_NODE_GRES. */
 };
 
 /* A limit or default of 0 means that there is none. The site's defaults have been applied. */

@@ -163,6 +163,30 @@ static void refuse(struct peer *peer, const char *node, const char *why)
     link_expect_within(peer->link, HELLO_PATIENCE_S);
 }
 
+static void send_welcome(struct peer *peer, const struct site_node *config)
+{
+    GresConfig gres[MAX_NODE_GRES], *list[MAX_NODE_GRES];
+    for (unsigned i = 0; i < config->gres_count; i++) {
+        list[i] = &gres[i];
+        gres_config__init(&gres[i]);
+        gres[i].name = config->gres[i].name;
+        gres[i].type = config->gres[i].type;
+        gres[i].count = config->gres[i].count;
+        gres[i].files = config->gres[i].files;
+        gres[i].n_files = g_strv_length(config->gres[i].files);
+    }
+    Welcome welcome = WELCOME__INIT;
+    welcome.cpus = config->cpus;
+    welcome.memory_mib = config->memory_mib;
+    welcome.gres = list;
+    welcome.n_gres = config->gres_count;
+    welcome.threads_per_core = config->cpus_per_core;
+    ToNode message = TO_NODE__INIT;
+    message.kind_case = TO_NODE__KIND_WELCOME;
+    message.welcome = &welcome;
+    link_send(peer->link, &message);
+}
+
 static void on_hello(struct peer *peer, Hello *hello)
 {
     struct nodes *nodes = peer->nodes;
@@ -186,13 +210,7 @@ static void on_hello(struct peer *peer, Hello *hello)
     nodes->peers[peer->node] = peer;
     log_line("node %s is up", config->name);
 
-    Welcome welcome = WELCOME__INIT;
-    welcome.cpus = config->cpus;
-    welcome.memory_mib = config->memory_mib;
-    ToNode message = TO_NODE__INIT;
-    message.kind_case = TO_NODE__KIND_WELCOME;
-    message.welcome = &welcome;
-    link_send(peer->link, &message);
+    send_welcome(peer, config);
     core_node_up(server->core, wall_clock_ms(), peer->node, hello);
 }
 
