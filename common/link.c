@@ -5,7 +5,8 @@
 #include <sys/socket.h>
 
 enum {
-    BULK_READ_BYTES = 256 << 10
+    BULK_READ_BYTES = 256 << 10,
+    SMALL_MESSAGE_BYTES = 64 << 10
 };
 
 struct link {
@@ -14,9 +15,29 @@ struct link {
     const struct link_handlers *handlers;
     void *owner;
     const char *(*explain)(struct bufferevent *stream); /* NULL on a plain socket. */
+    size_t *budget;                                     /* May be NULL. */
+    size_t borrowed;
     bool paused;
     bool delivering;
 };
+
+static bool borrow(struct link *link, size_t size)
+{
+    if (!link->budget || link->borrowed || size <= SMALL_MESSAGE_BYTES)
+        return true;
+    if (size > *link->budget)
+        return false;
+    *link->budget -= size;
+    link->borrowed = size;
+    return true;
+}
+
+static void repay(struct link *link)
+{
+    if (link->budget)
+        *link->budget += link->borrowed;
+    link->borrowed = 0;
+}
 
 /* Returns false if there is no whole frame yet. */
 static bool deliver_one(struct link *link)
@@ -26,7 +47,7 @@ static bool deliver_one(struct link *link)
     if (evbuffer_copyout(input, header, sizeof header) < (ssize_t)sizeof header)
         return false;
     size_t size = frame_length(header);
-    if (size > MAX_MESSAGE_BYTES) {
+    if (size > MAX_MESSAGE_BYTES || !borrow(link, size)) {
         link->handlers->closed(link->owner, "it sent a message past the limit on size");
         return false;
     }
@@ -36,6 +57,7 @@ static bool deliver_one(struct link *link)
     const uint8_t *frame = evbuffer_pullup(input, (ssize_t)(sizeof header + size));
     void *message = message_unpack(link->handlers->incoming, frame + sizeof header, size);
     evbuffer_drain(input, sizeof header + size);
+    repay(link);
     if (link->patience)
         event_del(link->patience);
     if (message)
@@ -117,6 +139,7 @@ void link_free(struct link *link)
 {
     if (!link)
         return;
+    repay(link);
     if (link->patience)
         event_free(link->patience);
     bufferevent_free(take_pointer(&link->stream));
@@ -134,6 +157,11 @@ void link_send(struct link *link, const void *message)
 size_t link_backlog(const struct link *link)
 {
     return evbuffer_get_length(bufferevent_get_output(link->stream));
+}
+
+void link_share_budget(struct link *link, size_t *bytes_left)
+{
+    link->budget = bytes_left;
 }
 
 void link_pause(struct link *link)

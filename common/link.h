@@ -40,5 +40,9 @@ size_t link_backlog(const struct link *link);
 void link_pause(struct link *link);
 void link_resume(struct link *link);
 
+/* Each large message is taken from the budget while it comes in. One that does not fit closes the
+ * link. */
+void link_share_budget(struct link *link, size_t *bytes_left);
+
 /* Closes the link if the next message has not come within this time. */
 void link_expect_within(struct link *link, int seconds);

@@ -21,7 +21,7 @@ add_subdirectory(wireup)
 # library that an upgrade could replace meanwhile.
 sublet_program(sublet-keeper ${HELPER_DIR}
   SOURCES keeper/as_user.c keeper/custody.c keeper/main.c keeper/probe.c
-          keeper/sandbox.c keeper/worker.c
+          keeper/sandbox.c keeper/verdict.c keeper/worker.c
   LIBRARIES executor_common)
 sublet_program(sublet-agent ${HELPER_DIR}
   SOURCES agent/callers.c agent/head.c agent/input.c agent/job.c agent/login.c agent/main.c agent/mpi.c

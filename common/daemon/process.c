@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "common/log.h"
 #include "common/memory.h"
 
 bool daemon_read_arguments(int argc, char **argv, const struct option *options, const char **values)
@@ -61,6 +62,28 @@ void daemon_loop_run(struct event_base *loop)
     event_base_dispatch(loop);
     event_free(terminate);
     event_free(interrupt);
+}
+
+static void resume_accepting(evutil_socket_t fd, short events, void *listener)
+{
+    evconnlistener_enable(listener);
+}
+
+static void on_accept_failure(struct evconnlistener *listener, void *argument)
+{
+    log_line("cannot accept a connection: %m");
+    evconnlistener_disable(listener);
+    event_base_once(evconnlistener_get_base(listener), -1, EV_TIMEOUT, resume_accepting, listener,
+                    &(struct timeval){ .tv_sec = 1 });
+}
+
+void daemon_loop_accept(struct event_base *loop, int listening_fd, unsigned flags,
+                        evconnlistener_cb accepted, void *argument)
+{
+    evutil_make_socket_nonblocking(listening_fd);
+    evconnlistener_set_error_cb(evconnlistener_new(loop, accepted, argument,
+                                                   flags | LEV_OPT_CLOSE_ON_EXEC, 0, listening_fd),
+                                on_accept_failure);
 }
 
 void daemon_loop_post(struct event_base *loop, event_callback_fn function, void *argument)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <event2/event.h>
+#include <event2/listener.h>
 #include <getopt.h>
 #include <stdbool.h>
 
@@ -21,6 +22,11 @@ struct event_base *daemon_loop_new(void);
 
 /* Returns at SIGTERM or SIGINT. */
 void daemon_loop_run(struct event_base *loop);
+
+/* Takes a listening socket. `flags` are libevent's LEV_OPT_*. It rests for a moment when the
+ * process is out of descriptors. */
+void daemon_loop_accept(struct event_base *loop, int listening_fd, unsigned flags,
+                        evconnlistener_cb accepted, void *argument);
 
 /* Calls the function soon, on the loop's thread. Any thread may ask. */
 void daemon_loop_post(struct event_base *loop, event_callback_fn function, void *argument);

@@ -10,11 +10,11 @@
 #include "common/file.h"
 #include "common/log.h"
 #include "common/message.h"
-#include "common/units.h"
 #include "executor/agent/agent.h"
 #include "executor/cgroup_files.h"
 #include "executor/keeper/as_user.h"
 #include "executor/keeper/sandbox.h"
+#include "executor/keeper/verdict.h"
 #include "executor/keeper/worker.h"
 #include "executor/spool_layout.h"
 
@@ -27,110 +27,16 @@ enum {
     BYTES_PER_BLOCK = 512,
     FOLLOWER_PATIENCE_MS = 2000,
     LOWEST_PRIORITY = 19,
-    END_FILE_BYTES = 4096,
+    START_PATIENCE_MS = 10 * 60 * 1000,
+    /* A job in a passing state runs on for twice as long before each new try at its dump. */
+    FIRST_LOITER_MS = 5,
+    LAST_LOITER_MS = 640,
 };
-
-static const JobStatus *status_of(const struct custody *custody)
-{
-    return custody->assignment->launch->allocation->job->status;
-}
-
-static const JobRequest *request_of(const struct custody *custody)
-{
-    return custody->assignment->launch->allocation->job->submission->request;
-}
-
-static bool is_first_node(const struct custody *custody)
-{
-    return custody->assignment->launch->share == 0;
-}
-
-static uint64_t memory_mib_of(const struct custody *custody)
-{
-    return status_of(custody)->shares[custody->assignment->launch->share]->memory_mib;
-}
-
-static void announce(const struct custody *custody, const char *event, const char *cause)
-{
-    if (!is_first_node(custody))
-        return;
-    tell_user(custody->assignment, "*** JOB %u ON %s %s AT %s%s ***", status_of(custody)->id,
-              custody->assignment->node, event, format_instant(wall_clock_ms()).text, cause);
-}
-
-static bool was_out_of_memory(const struct custody *custody)
-{
-    const CgroupPaths *cgroup = custody->assignment->job_cgroup;
-    return custody->was_out_of_memory ||
-           (cgroup && cgroup->oom_file && cgroup_counter(cgroup->oom_file, "oom_kill"));
-}
 
 /* From PID 1, this reaches every other process of the job. */
 static void signal_all(int signal)
 {
     kill(-1, signal);
-}
-
-static _Noreturn void finish(struct custody *custody, AttemptEnd__Outcome outcome)
-{
-    signal_all(SIGKILL);
-    const JobStatus *status = status_of(custody);
-    /* On the other nodes a job never ends by itself. */
-    bool ran_its_course = outcome == ATTEMPT_END__OUTCOME__EXITED ||
-                          (!is_first_node(custody) && outcome == ATTEMPT_END__OUTCOME__STOPPED);
-    if (ran_its_course && was_out_of_memory(custody)) {
-        outcome = ATTEMPT_END__OUTCOME__OUT_OF_MEMORY;
-        custody->end.note =
-            xasprintf("it outgrew its %s of memory on node %s",
-                      format_size(memory_mib_of(custody)).text, custody->assignment->node);
-        tell_user(custody->assignment,
-                  "error: job %u ran out of memory: %s, and the kernel killed a process "
-                  "(oom_kill). Ask for more with --mem.",
-                  status->id, custody->end.note);
-    }
-    AttemptId id = ATTEMPT_ID__INIT;
-    id.job = status->id;
-    id.attempt = status->attempt;
-    AttemptEnd end = custody->end;
-    end.id = &id;
-    end.outcome = outcome;
-    if (custody->running_since) {
-        MESSAGE_SET(&end, run_ms,
-                    (custody->ran_until ?: steady_clock_ms()) - custody->running_since);
-        MESSAGE_SET(&end, wait_status, custody->agent_has_ended ? custody->wait_status : SIGKILL);
-    } else if (outcome == ATTEMPT_END__OUTCOME__LAUNCH_FAILED) {
-        MESSAGE_SET(&end, wait_status, W_EXITCODE(1, 0));
-    }
-    ProtobufCBinaryData packed = message_pack(&end);
-    if (fd_write_all(custody->end_fd, packed.data, packed.len) < 0)
-        log_line("job %u: cannot record its end: %m", status->id);
-    _exit(0);
-}
-
-static _Noreturn void fail_launch(struct custody *custody, const struct error *err)
-{
-    custody->end.note = xstrdup(err->message);
-    tell_user(custody->assignment, "error: job %u could not start: %s", status_of(custody)->id,
-              err->message);
-    finish(custody, ATTEMPT_END__OUTCOME__LAUNCH_FAILED);
-}
-
-/* Tells the user why a displaced job loses its progress. */
-static void explain_loss(struct custody *custody, const char *what, const struct error *err)
-{
-    custody->end.note = xasprintf("it could not be %s: %s", what, err->message);
-    log_line("job %u: %s", status_of(custody)->id, custody->end.note);
-    tell_user(
-        custody->assignment, "job %u was displaced and %s, because %s", status_of(custody)->id,
-        request_of(custody)->requeue ? "starts again from the top" : "ends here (--no-requeue)",
-        custody->end.note);
-}
-
-static _Noreturn void fail_restore(struct custody *custody, const struct error *err)
-{
-    signal_all(SIGKILL);
-    explain_loss(custody, "resumed from its checkpoint", err);
-    finish(custody, ATTEMPT_END__OUTCOME__RESTORE_FAILED);
 }
 
 static void enter_phase(struct custody *custody, enum phase phase, int report_fd,
@@ -147,34 +53,39 @@ static int64_t criu_patience_ms(const struct custody *custody)
     return CRIU_PATIENCE_MS + (int64_t)memory_mib_of(custody) * CRIU_PATIENCE_MS_PER_MIB;
 }
 
-static int begin_anew(struct custody *custody, struct error *err)
+static void begin_anew(struct custody *custody)
 {
     const Assignment *assignment = custody->assignment;
-    autoclose int spool_fd = folder_open(AT_FDCWD, assignment->spool, err);
+    struct error err;
+    autoclose int spool_fd = folder_open(AT_FDCWD, assignment->spool, &err);
     int start_fd = -1;
-    if (spool_fd < 0 || sandbox_furnish(assignment, custody->folder_fd, spool_fd, err) < 0 ||
-        sandbox_offset_pids(status_of(custody)->id, err) < 0 ||
-        (custody->agent = start_agent(assignment, &start_fd, err)) < 0)
-        return -err->code;
-    enter_phase(custody, STARTING, start_fd, -1);
-    return 0;
+    if (spool_fd < 0 || sandbox_furnish(assignment, custody->folder_fd, spool_fd, &err) < 0 ||
+        sandbox_offset_pids(status_of(custody)->id, &err) < 0 ||
+        (custody->agent = start_agent(assignment, &start_fd, &err)) < 0)
+        fail_node(custody, &err);
+    int64_t limit_ms = (int64_t)status_of(custody)->time_limit_s * 1000;
+    enter_phase(custody, STARTING, start_fd,
+                limit_ms && limit_ms < START_PATIENCE_MS ? limit_ms : START_PATIENCE_MS);
 }
 
-static int begin_restore(struct custody *custody, struct error *err)
+static void begin_restore(struct custody *custody)
 {
     const Assignment *assignment = custody->assignment;
-    autoclose int image_fd = folder_open(AT_FDCWD, assignment->image, err);
-    automessage Manifest *manifest = image_fd < 0 ? NULL : image_read_manifest(image_fd, err);
-    if (!manifest || sandbox_furnish(assignment, custody->folder_fd, image_fd, err) < 0)
-        return -err->code;
-    int report_fd = worker_start_restore(assignment, custody->folder_fd, image_fd, manifest, err);
-    if (report_fd < 0)
-        return report_fd;
+    struct error err;
+    autoclose int image_fd = folder_open(AT_FDCWD, assignment->image, &err);
+    automessage Manifest *manifest = image_fd < 0 ? NULL : image_read_manifest(image_fd, &err);
+    if (!manifest || (faccessat(image_fd, FILES_AGENT, F_OK, 0) < 0 &&
+                      error_from_errno(&err, "the image's agent")))
+        fail_restore(custody, &err);
+    int report_fd = -1;
+    if (sandbox_furnish(assignment, custody->folder_fd, image_fd, &err) < 0 ||
+        (report_fd =
+             worker_start_restore(assignment, custody->folder_fd, image_fd, manifest, &err)) < 0)
+        fail_node(custody, &err);
     custody->agent = manifest->root_pid;
     custody->was_warned = manifest->was_warned;
     custody->was_out_of_memory = manifest->was_out_of_memory;
     enter_phase(custody, RESTORING, report_fd, criu_patience_ms(custody));
-    return 0;
 }
 
 void custody_begin(struct custody *custody, const Assignment *assignment)
@@ -182,17 +93,13 @@ void custody_begin(struct custody *custody, const Assignment *assignment)
     struct error err;
     *custody =
         (struct custody){ .assignment = assignment, .report_fd = -1, .end = ATTEMPT_END__INIT };
-    custody->folder_fd = folder_open(AT_FDCWD, assignment->folder, &err);
-    if (custody->folder_fd < 0)
+    if ((custody->folder_fd = folder_open(AT_FDCWD, assignment->folder, &err)) < 0 ||
+        (custody->end_fd = reserve_end(custody->folder_fd, &err)) < 0)
         log_fatal(&err);
-    /* Room is set aside now, since a job whose end cannot be recorded would run again. */
-    custody->end_fd =
-        openat(custody->folder_fd, ATTEMPT_END_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    fallocate(custody->end_fd, FALLOC_FL_KEEP_SIZE, 0, END_FILE_BYTES);
-    if (assignment->image && begin_restore(custody, &err) < 0)
-        fail_restore(custody, &err);
-    if (!assignment->image && begin_anew(custody, &err) < 0)
-        fail_launch(custody, &err);
+    if (assignment->image)
+        begin_restore(custody);
+    else
+        begin_anew(custody);
 }
 
 static void set_frozen(const struct custody *custody, bool frozen)
@@ -224,17 +131,6 @@ static void give_way(const struct custody *custody)
     file_set(AT_FDCWD, session, "19", &ignored);
 }
 
-static void announce_order(const struct custody *custody, const Order *order)
-{
-    if (order->cause == STOP_CAUSE__CANCEL)
-        announce(custody, "CANCELLED", "");
-    else if (order->cause == STOP_CAUSE__RESTART)
-        announce(custody, "CANCELLED", " DUE TO JOB REQUEUE");
-    else
-        announce(custody, "CANCELLED",
-                 order->kind == ORDER__KIND__STOP ? "" : " DUE TO PREEMPTION");
-}
-
 static void fail_dump(struct custody *custody, const struct error *err)
 {
     set_frozen(custody, true);
@@ -242,6 +138,14 @@ static void fail_dump(struct custody *custody, const struct error *err)
     custody_reap(custody);
     if (custody->agent_has_ended && WIFEXITED(custody->wait_status))
         finish(custody, ATTEMPT_END__OUTCOME__EXITED); /* It finished just as it was chosen. */
+    if (err->code == EAGAIN && custody->loiter_ms < LAST_LOITER_MS && !custody->agent_has_ended) {
+        custody->loiter_ms = custody->loiter_ms ? 2 * custody->loiter_ms : FIRST_LOITER_MS;
+        custody->end.has_read_bytes = false;
+        custody->end.read_bytes = custody->end.written_bytes = 0;
+        enter_phase(custody, LOITERING, -1, custody->loiter_ms);
+        set_frozen(custody, false);
+        return;
+    }
     explain_loss(custody, "checkpointed", err);
     if (custody->agent_has_ended)
         finish(custody, ATTEMPT_END__OUTCOME__STOPPED);
@@ -381,6 +285,23 @@ static void call_off_start(struct custody *custody)
         finish(custody, ATTEMPT_END__OUTCOME__NEVER_RAN);
 }
 
+static _Noreturn void abandon_dump(struct custody *custody, const char *why)
+{
+    struct error err;
+    error_set(&err, ETIMEDOUT, "%s", why);
+    signal_all(SIGKILL);
+    explain_loss(custody, "checkpointed", &err);
+    finish(custody, ATTEMPT_END__OUTCOME__STOPPED);
+}
+
+static void hurry(struct custody *custody)
+{
+    if (custody->phase == DUMPING || custody->phase == LOITERING)
+        abandon_dump(custody, "the owner needed its memory, and could wait no longer");
+    if (custody->phase == STOPPING)
+        finish(custody, custody->stop_outcome);
+}
+
 void custody_obey(struct custody *custody, const Order *order)
 {
     if (order->kind == ORDER__KIND__SIGNAL) {
@@ -391,6 +312,10 @@ void custody_obey(struct custody *custody, const Order *order)
     if (order->kind == ORDER__KIND__THAW) {
         if (custody->phase == FROZEN)
             thaw(custody);
+        return;
+    }
+    if (order->kind == ORDER__KIND__HURRY) {
+        hurry(custody);
         return;
     }
     if (custody->phase == STARTING)
@@ -404,6 +329,7 @@ void custody_obey(struct custody *custody, const Order *order)
         break;
     case RUNNING:
     case FROZEN:
+    case LOITERING:
         obey_while_running(custody, order);
         break;
     case DUMPING:
@@ -434,27 +360,37 @@ void custody_reap(struct custody *custody)
             MESSAGE_SET(&custody->end, written_bytes, (uint64_t)usage.ru_oublock * BYTES_PER_BLOCK);
         }
     /* In the other phases a report is still to come, and tells what the agent's end means. */
-    if (custody->agent_has_ended && (custody->phase == RUNNING || custody->phase == FROZEN))
+    if (custody->agent_has_ended &&
+        (custody->phase == RUNNING || custody->phase == FROZEN || custody->phase == LOITERING))
         finish(custody, ATTEMPT_END__OUTCOME__EXITED);
     if (custody->agent_has_ended && custody->phase == STOPPING)
         finish(custody, custody->stop_outcome);
 }
 
-static _Noreturn void give_up_waiting(struct custody *custody)
+static void pass_deadline(struct custody *custody)
 {
     struct error err;
-    error_set(&err, ETIMEDOUT, "CRIU took too long");
-    if (custody->phase == STOPPING)
+    switch (custody->phase) {
+    case LOITERING:
+        if (begin_dump(custody, &err) < 0)
+            fail_dump(custody, &err);
+        break;
+    case STARTING:
+        error_set(&err, ETIMEDOUT,
+                  "its working folder, an output file or its login shell does not answer");
+        signal_all(SIGKILL);
+        fail_launch(custody, &err);
+    case STOPPING:
         finish(custody, custody->stop_outcome);
-    if (custody->phase == FROZEN) {
+    case FROZEN:
         custody->end.note = "an owner kept its CPUs for longer than a job may stay frozen";
         finish(custody, ATTEMPT_END__OUTCOME__STOPPED);
-    }
-    if (custody->phase != DUMPING)
+    case DUMPING:
+        abandon_dump(custody, "CRIU took too long");
+    default:
+        error_set(&err, ETIMEDOUT, "CRIU took too long");
         fail_restore(custody, &err);
-    signal_all(SIGKILL);
-    explain_loss(custody, "checkpointed", &err);
-    finish(custody, ATTEMPT_END__OUTCOME__STOPPED);
+    }
 }
 
 /* Returns when it must next be called, or 0. The limit counts time spent running, in all attempts.
@@ -487,9 +423,9 @@ static int64_t enforce_time_limit(struct custody *custody, int64_t now)
 int custody_keep_time(struct custody *custody)
 {
     int64_t now = steady_clock_ms();
+    if (custody->phase_deadline && now >= custody->phase_deadline)
+        pass_deadline(custody);
     int64_t next = custody->phase_deadline;
-    if (next && now >= next)
-        give_up_waiting(custody);
     if (custody->phase == RUNNING && status_of(custody)->time_limit_s)
         next = enforce_time_limit(custody, now);
     if (!next)

@@ -21,6 +21,7 @@ enum phase {
     RUNNING,
     FROZEN,
     DUMPING,
+    LOITERING, /* It runs for a moment, to get out of a state in which it cannot be dumped. */
     STOPPING
 };
 
@@ -35,6 +36,7 @@ struct custody {
     int64_t running_since; /* On the steady clock, as are the next two; 0 if not yet or never. */
     int64_t ran_until;
     int64_t phase_deadline;
+    int64_t loiter_ms;
     bool was_warned, was_out_of_memory;
     Order *postponed; /* One that came while RESUMING. */
     AttemptEnd__Outcome stop_outcome;
@@ -49,3 +51,23 @@ void custody_reap(struct custody *custody);
 
 /* Does what is due, and returns the milliseconds until more is, or -1. */
 int custody_keep_time(struct custody *custody);
+
+static inline const JobStatus *status_of(const struct custody *custody)
+{
+    return custody->assignment->launch->allocation->job->status;
+}
+
+static inline const JobRequest *request_of(const struct custody *custody)
+{
+    return custody->assignment->launch->allocation->job->submission->request;
+}
+
+static inline bool is_first_node(const struct custody *custody)
+{
+    return custody->assignment->launch->share == 0;
+}
+
+static inline uint64_t memory_mib_of(const struct custody *custody)
+{
+    return status_of(custody)->shares[custody->assignment->launch->share]->memory_mib;
+}

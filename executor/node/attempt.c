@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/pidfd.h>
 #include <sys/wait.h>
 
@@ -123,7 +124,7 @@ static struct attempt *attempt_new(struct node *node, uint32_t job, uint32_t num
     return attempt;
 }
 
-static void conclude_as(struct attempt *attempt, AttemptEnd__Outcome outcome, const char *note)
+static AttemptEnd *end_as(struct attempt *attempt, AttemptEnd__Outcome outcome, const char *note)
 {
     if (note)
         log_line("job %u: %s", attempt->id.job, note);
@@ -131,7 +132,21 @@ static void conclude_as(struct attempt *attempt, AttemptEnd__Outcome outcome, co
     end.id = &attempt->id;
     end.outcome = outcome;
     end.note = (char *)note;
-    conclude(attempt, message_copy(&end));
+    return message_copy(&end);
+}
+
+static void conclude_as(struct attempt *attempt, AttemptEnd__Outcome outcome, const char *note)
+{
+    conclude(attempt, end_as(attempt, outcome, note));
+}
+
+/* The job is not to blame, and waits again with whatever image it had. */
+static void conclude_as_fault(struct attempt *attempt, const char *cause)
+{
+    autofree char *note = xasprintf("node %s could not start it: %s", attempt->node->name, cause);
+    AttemptEnd *end = end_as(attempt, ATTEMPT_END__OUTCOME__NEVER_RAN, note);
+    MESSAGE_SET(end, node_is_at_fault, true);
+    conclude(attempt, end);
 }
 
 static void describe_image(const struct attempt *attempt, AttemptEnd *end)
@@ -165,6 +180,13 @@ static void conclude_from_spool(struct attempt *attempt)
     conclude(attempt, end);
 }
 
+/* A keeper makes this file before it does anything for the job. It is not synced. */
+static bool was_taken_on(const struct attempt *attempt)
+{
+    autofree char *path = path_in(attempt, ATTEMPT_END_FILE);
+    return access(path, F_OK) == 0;
+}
+
 static void on_keeper_exit(evutil_socket_t pid_fd, short events, void *argument)
 {
     struct attempt *attempt = argument;
@@ -173,7 +195,10 @@ static void on_keeper_exit(evutil_socket_t pid_fd, short events, void *argument)
     event_free(take_pointer(&attempt->exit_watch));
     close(pid_fd);
     link_free(take_pointer(&attempt->keeper));
-    conclude_from_spool(attempt);
+    if (was_taken_on(attempt))
+        conclude_from_spool(attempt);
+    else
+        conclude_as_fault(attempt, "its keeper gave up, and the executor's log says why");
 }
 
 static void on_keeper_message(void *owner, void *message)
@@ -258,6 +283,7 @@ static int save_record(struct attempt *attempt, struct error *err)
     record.keeper_pid = attempt->keeper_pid;
     record.cpus = (uint32_t *)attempt->cpus->data;
     record.n_cpus = attempt->cpus->len;
+    record.epoch = attempt->node->spool.epoch;
     record.memory_mib = attempt->memory_mib;
     MESSAGE_SET(&record, resumes, attempt->resumes);
     autofree char *path = path_in(attempt, ATTEMPT_RECORD_FILE);
@@ -293,15 +319,8 @@ static int start(struct attempt *attempt, struct error *err)
 void attempt_start(struct attempt *attempt)
 {
     struct error err;
-    if (start(attempt, &err) == 0)
-        return;
-    error_prefix(&err, "node %s could not start it", attempt->node->name);
-    /* A job that has come from another node can still resume there. */
-    bool was_fetched = attempt->launch->image_address != NULL;
-    conclude_as(attempt,
-                was_fetched ? ATTEMPT_END__OUTCOME__IMAGE_UNREACHABLE
-                            : ATTEMPT_END__OUTCOME__LAUNCH_FAILED,
-                err.message);
+    if (start(attempt, &err) < 0)
+        conclude_as_fault(attempt, err.message);
 }
 
 static void on_fetched(void *argument, const struct error *failure)
@@ -386,7 +405,8 @@ static void order_kept(struct attempt *attempt, const Order *order)
     bool freezes = is_news && attempt->has_started;
     if (freezes)
         cgroups_freeze_job(attempt->node->cgroups, &attempt->id);
-    if ((freezes && leaves) || (attempt->delayed_order && order->kind != ORDER__KIND__SIGNAL)) {
+    if ((freezes && leaves) || (attempt->delayed_order && order->kind != ORDER__KIND__SIGNAL &&
+                                order->kind != ORDER__KIND__HURRY)) {
         message_free(attempt->delayed_order);
         attempt->delayed_order = message_copy(order);
         wake_after(attempt, OWNER_HEAD_START_MS);
@@ -425,7 +445,10 @@ struct attempt *attempt_take_over(struct node *node, const AttemptId *id)
     struct attempt *attempt = attempt_new(node, id->job, id->attempt);
     autofree char *image = path_in(attempt, ATTEMPT_IMAGE);
     /* A record is not synced, so after a crash of the machine an image may be there without one. */
-    if (!record && access(image, F_OK) < 0) {
+    bool never_ran = record ? !process.pid && strcmp(record->epoch, node->spool.epoch) == 0 &&
+                                  !was_taken_on(attempt)
+                            : access(image, F_OK) < 0;
+    if (never_ran) {
         cgroups_remove_job(node->cgroups, id);
         attempt_delete(attempt);
         return NULL;

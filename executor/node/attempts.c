@@ -5,8 +5,14 @@
 #include "executor/node/cgroups.h"
 #include "executor/node/uplink.h"
 
+/* How long displaced jobs may keep a launch waiting. */
+enum {
+    RECLAIM_DEADLINE_S = 60
+};
+
 struct attempts {
     struct node *node;
+    struct event *deadline;
     GPtrArray *all; /* In the order of their launches. A node has few. */
 };
 
@@ -52,16 +58,35 @@ static void start_waiting(evutil_socket_t fd, short events, void *argument)
         struct attempt *attempt = attempts->all->pdata[i];
         if (attempt->stage != WAITING)
             continue;
-        if (!memory_fits(attempts, attempt->memory_mib))
+        if (!memory_fits(attempts, attempt->memory_mib)) {
+            if (!evtimer_pending(attempts->deadline, NULL))
+                evtimer_add(attempts->deadline, &(struct timeval){ .tv_sec = RECLAIM_DEADLINE_S });
             return; /* Later jobs would take the room that it waits for. */
+        }
+        evtimer_del(attempts->deadline);
         attempt_start(attempt);
+    }
+    evtimer_del(attempts->deadline);
+}
+
+static void on_deadline(evutil_socket_t fd, short events, void *argument)
+{
+    const struct attempts *attempts = argument;
+    for (unsigned i = 0; i < attempts->all->len; i++) {
+        struct attempt *attempt = attempts->all->pdata[i];
+        Order order = ORDER__INIT;
+        order.id = &attempt->id;
+        order.kind = ORDER__KIND__HURRY;
+        if (attempt->stage == KEPT && attempt->is_displaced)
+            attempt_obey(attempt, &order);
     }
 }
 
 struct attempts *attempts_new(struct node *node)
 {
     struct attempts *attempts = xcalloc(1, sizeof *attempts);
-    *attempts = (struct attempts){ node, g_ptr_array_new() };
+    *attempts = (struct attempts){ node, evtimer_new(node->loop, on_deadline, attempts),
+                                   g_ptr_array_new() };
     node->start_waiting = event_new(node->loop, -1, 0, start_waiting, attempts);
     g_autoptr(GArray) ids = spool_list_attempts(&node->spool);
     for (unsigned i = 0; i < ids->len; i++) {

@@ -43,7 +43,14 @@ int spool_open(struct spool *spool, const char *path, struct error *err)
         if (fd < 0)
             return fd;
     }
-    return read_identity(spool, err);
+    if (read_identity(spool, err) < 0)
+        return -err->code;
+    g_autofree char *boot = NULL;
+    g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot, NULL, NULL);
+    autofree char *both = xasprintf("%s%s", boot ?: "", spool->identity);
+    spool->epoch = g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
+    spool->epoch[16] = '\0'; /* It is stored with every job. */
+    return 0;
 }
 
 void empty_folder(const char *path)

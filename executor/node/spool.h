@@ -13,6 +13,7 @@ struct spool {
     char *path;
     int fd;
     char *identity;
+    char *epoch;               /* As in Hello. */
     struct event *sweep_timer; /* NULL until there is a loop. */
 };
 

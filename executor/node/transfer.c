@@ -1,6 +1,5 @@
 #include "executor/node/transfer.h"
 
-#include <event2/listener.h>
 #include <fcntl.h>
 
 #include "checkpoint/image.h"
@@ -15,7 +14,7 @@
 
 enum {
     FETCH_THREADS = 8,
-    SERVING_THREADS = 64,
+    SERVING_THREADS = 1024,
     FETCH_TRIES = 4,
     RETRY_DELAY_US = 250 * 1000
 };
@@ -75,8 +74,7 @@ const char *transfers_serve(struct transfers *transfers, struct tcp_address host
         return NULL;
     struct tcp_address bound = tcp_local_address(fd);
     transfers->address = tcp_address_format(&bound);
-    evconnlistener_new(transfers->loop, on_accept, transfers,
-                       LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_LEAVE_SOCKETS_BLOCKING, 0, fd);
+    daemon_loop_accept(transfers->loop, fd, LEV_OPT_LEAVE_SOCKETS_BLOCKING, on_accept, transfers);
     return transfers->address;
 }
 

@@ -20,7 +20,6 @@ struct uplink {
     struct node *node;
     struct tcp_address scheduler;
     SSL_CTX *tls;
-    char *epoch;
     struct link *link; /* NULL between tries. */
     bool welcomed;
     struct event *retry_timer;
@@ -91,7 +90,7 @@ static void say_hello(struct uplink *uplink, const char *image_address)
     Hello hello = HELLO__INIT;
     hello.node = (char *)node->name;
     hello.host = (char *)g_get_host_name();
-    hello.epoch = uplink->epoch;
+    hello.epoch = node->spool.epoch;
     hello.image_address = (char *)image_address;
     hello.relay_address = (char *)node->relay_address;
     hello.attempts = (AttemptId **)ids->pdata;
@@ -127,19 +126,14 @@ static void connect_now(evutil_socket_t unused, short events, void *argument)
 
 struct uplink *uplink_new(struct node *node, struct tcp_address scheduler, SSL_CTX *tls)
 {
-    g_autofree char *boot = NULL;
-    g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot, NULL, NULL);
-    autofree char *both = xasprintf("%s%s", boot ?: "", node->spool.identity);
     struct uplink *uplink = xcalloc(1, sizeof *uplink);
     *uplink = (struct uplink){
         .node = node,
         .scheduler = scheduler,
         .tls = tls,
-        .epoch = g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1),
         .retry_timer = evtimer_new(node->loop, connect_now, uplink),
         .retry_ms = FIRST_RETRY_MS,
     };
-    uplink->epoch[16] = '\0'; /* It is stored with every job. */
     event_active(uplink->retry_timer, EV_TIMEOUT, 0);
     return uplink;
 }

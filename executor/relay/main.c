@@ -1,7 +1,6 @@
 /* A host's relay. It carries the connections between srun and the agents of other nodes over TLS,
  * and vouches for the caller's uid. It is a process apart, and knows nothing of what it carries, so
  * that steps outlive a restart of the scheduler or of an executor. Each connection has a thread. */
-#include <event2/listener.h>
 #include <fcntl.h>
 #include <glib.h>
 
@@ -163,9 +162,8 @@ static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struc
 
 static void serve(struct event_base *loop, int listening_fd, GFunc function)
 {
-    evutil_make_socket_nonblocking(listening_fd);
-    evconnlistener_new(loop, on_accept, g_thread_pool_new(function, NULL, -1, false, NULL),
-                       LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_LEAVE_SOCKETS_BLOCKING, 0, listening_fd);
+    daemon_loop_accept(loop, listening_fd, LEV_OPT_LEAVE_SOCKETS_BLOCKING, on_accept,
+                       g_thread_pool_new(function, NULL, -1, false, NULL));
 }
 
 static int start(struct event_base *loop, const char *const *arguments, struct error *err)

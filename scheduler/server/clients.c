@@ -1,26 +1,35 @@
 #include "scheduler/server/clients.h"
 
-#include <event2/listener.h>
-
 #include "common/clock.h"
+#include "common/daemon/process.h"
 #include "common/link.h"
 #include "scheduler/server/outbox.h"
 
 enum {
-    MAX_CONNECTIONS_PER_USER = 4096
+    MAX_CONNECTIONS_PER_USER = 4096,
+    MAX_INCOMING_BYTES_PER_USER = 256 << 20,
+};
+
+/* What one user's commands hold together. */
+struct allowance {
+    unsigned connections;
+    size_t incoming_bytes_left;
 };
 
 struct doorway {
     struct server *server;
-    GHashTable *per_user; /* Counts of connections, by uid. */
+    GHashTable *allowances; /* By uid. */
 };
 
-static unsigned count_connection(GHashTable *per_user, uid_t uid, int step)
+static struct allowance *allowance_of(const struct doorway *doorway, uid_t uid)
 {
-    unsigned count =
-        GPOINTER_TO_UINT(g_hash_table_lookup(per_user, GUINT_TO_POINTER(uid))) + (unsigned)step;
-    g_hash_table_insert(per_user, GUINT_TO_POINTER(uid), GUINT_TO_POINTER(count));
-    return count;
+    struct allowance *allowance = g_hash_table_lookup(doorway->allowances, GUINT_TO_POINTER(uid));
+    if (!allowance) {
+        allowance = xcalloc(1, sizeof *allowance);
+        allowance->incoming_bytes_left = MAX_INCOMING_BYTES_PER_USER;
+        g_hash_table_insert(doorway->allowances, GUINT_TO_POINTER(uid), allowance);
+    }
+    return allowance;
 }
 
 struct client *client_ref(struct client *client)
@@ -47,7 +56,6 @@ void client_reply(struct client *client, Reply *reply)
     if (!reply->more) {
         message_free(take_pointer(&client->request));
         client->on_leaving = NULL;
-        link_resume(client->link);
     }
 }
 
@@ -87,6 +95,9 @@ void client_when_drained(struct client *client, void (*function)(void *argument)
 static void on_drained(void *owner)
 {
     struct client *client = owner;
+    /* One that does not read its replies gets no more of them. */
+    if (client->link && !client->request)
+        link_resume(client->link);
     if (client->continuation)
         take_pointer (&client->continuation)(client->continuation_argument);
 }
@@ -121,7 +132,7 @@ static void on_request(void *owner, void *request)
     link_pause(client->link);
     size_t kind = client->request->kind_case;
     struct error err;
-    if (count_connection(client->per_user, client->credentials.uid, 0) > MAX_CONNECTIONS_PER_USER) {
+    if (client->allowance->connections > MAX_CONNECTIONS_PER_USER) {
         error_set(&err, EMFILE, "you have more than %d commands waiting on the scheduler",
                   MAX_CONNECTIONS_PER_USER);
         client_refuse(client, &err);
@@ -138,7 +149,7 @@ static void on_closed(void *owner, const char *why)
 {
     struct client *client = owner;
     link_free(take_pointer(&client->link));
-    count_connection(client->per_user, client->credentials.uid, -1);
+    client->allowance->connections--;
     on_drained(client);
     if (client->on_leaving)
         client->on_leaving(client);
@@ -159,22 +170,22 @@ static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struc
     socklen_t size = sizeof credentials;
     /* A few past the limit are let in, to be told of it. */
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) < 0 ||
-        count_connection(doorway->per_user, credentials.uid, 0) > MAX_CONNECTIONS_PER_USER + 64) {
+        allowance_of(doorway, credentials.uid)->connections > MAX_CONNECTIONS_PER_USER + 64) {
         close(fd);
         return;
     }
-    count_connection(doorway->per_user, credentials.uid, 1);
     struct client *client = g_rc_box_new0(struct client);
     client->server = doorway->server;
     client->credentials = credentials;
-    client->per_user = doorway->per_user;
+    client->allowance = allowance_of(doorway, credentials.uid);
+    client->allowance->connections++;
     client->link = link_new(doorway->server->loop, fd, &handlers, client);
+    link_share_budget(client->link, &client->allowance->incoming_bytes_left);
 }
 
 void clients_serve(struct server *server, int listening_fd)
 {
     struct doorway *doorway = xcalloc(1, sizeof *doorway);
     *doorway = (struct doorway){ server, g_hash_table_new(NULL, NULL) };
-    evutil_make_socket_nonblocking(listening_fd);
-    evconnlistener_new(server->loop, on_accept, doorway, LEV_OPT_CLOSE_ON_EXEC, 0, listening_fd);
+    daemon_loop_accept(server->loop, listening_fd, 0, on_accept, doorway);
 }

@@ -14,7 +14,7 @@ struct client {
 
     /* Private. */
     struct link *link; /* NULL once the command has gone. */
-    GHashTable *per_user;
+    struct allowance *allowance;
     void (*continuation)(void *argument);
     void *continuation_argument;
 };

@@ -1,8 +1,7 @@
 #include "scheduler/server/nodes.h"
 
-#include <event2/listener.h>
-
 #include "common/clock.h"
+#include "common/daemon/process.h"
 #include "common/daemon/tcp.h"
 #include "common/daemon/tls_link.h"
 #include "common/log.h"
@@ -274,6 +273,6 @@ struct nodes *nodes_new(struct server *server, int listening_fd, SSL_CTX *tls)
     struct nodes *nodes = xcalloc(1, sizeof *nodes);
     *nodes =
         (struct nodes){ server, tls, xcalloc(server->site->node_count, sizeof(struct peer *)) };
-    evconnlistener_new(server->loop, on_accept, nodes, LEV_OPT_CLOSE_ON_EXEC, 0, listening_fd);
+    daemon_loop_accept(server->loop, listening_fd, 0, on_accept, nodes);
     return nodes;
 }

@@ -110,6 +110,13 @@ def test_the_time_limit_warns_then_terminates_then_kills(make_cluster):
     assert output.index("warned") < output.index("DUE TO TIME LIMIT") < output.index("terminated")
 
 
+def test_a_job_stuck_on_its_output_file_fails_at_its_time_limit(cluster):
+    cluster.run("jane", "mkfifo", "pipe")
+    job = cluster.sbatch("jane", "-t0:01", "-o", "pipe", "--wrap", "true")
+    assert cluster.wait_for_end(job) == "FAILED"
+    assert "does not answer" in cluster.output("jane", "scontrol", "show", "job", job)
+
+
 def test_a_job_stuck_on_its_output_file_can_be_cancelled(cluster):
     cluster.run("jane", "mkfifo", "pipe")
     job = cluster.sbatch("jane", "-o", "pipe", "--wrap", "true")

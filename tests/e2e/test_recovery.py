@@ -137,6 +137,43 @@ def test_a_killed_keeper_takes_its_job_with_it_and_the_job_starts_again(make_clu
     cluster.wait_for_output("jane", again, "ready\nready\n")
 
 
+def test_a_node_with_a_full_spool_fails_no_job(make_cluster):
+    cluster = make_cluster(TWO_NODES, start=False)
+    spool = cluster.dir / "spool" / "n1"
+    spool.mkdir(parents=True)
+    cluster.run("root", "mount", "-t", "tmpfs", "-o", "size=16m", "spool", spool)
+    try:
+        cluster.up()
+        start_guest(cluster, "cat /dev/zero >$TMPDIR/all; echo ready; await stop", "-w", "n1")
+        cluster.run("gus", "sbatch", "-W", "-a1-20", "--no-requeue", "--wrap", "hostname >>ran")
+        assert (cluster.work("gus") / "ran").read_text() == "n2\n" * 20
+    finally:
+        cluster.down()
+        cluster.run("root", "umount", spool)
+
+
+def test_a_job_on_several_nodes_starts_again_when_one_of_them_loses_it(make_cluster):
+    cluster = make_cluster(TWO_NODES)
+    job = start_guest(cluster, "srun true; echo ready; await stop", "-N2")
+    os.kill(keeper_of(cluster, "n2", job), signal.SIGKILL)
+    cluster.wait_until(lambda: cluster.job_output("jane", job).count("ready") == 2, "a new start")
+    assert "lost on node n2" in cluster.output("jane", "scontrol", "show", "job", job)
+
+
+def test_steps_on_other_nodes_outlive_the_scheduler_and_the_executors(make_cluster):
+    cluster = make_cluster(TWO_NODES)
+    task = "touch up-$SLURM_PROCID; until [ -e stop ]; do sleep 0.02; done; hostname"
+    job = cluster.sbatch("jane", "-N2", "--wrap", f"srun sh -c '{task}'")
+    cluster.wait_until(lambda: len(list(cluster.work("jane").glob("up-*"))) == 2, "both tasks")
+    for daemon in "scheduler", "n1", "n2":
+        cluster.kill(daemon)
+    touch(cluster, "stop")
+    cluster.wait_for_output("jane", job, "n2")
+    cluster.up()
+    assert cluster.wait_for_end(job) == "COMPLETED"
+    assert sorted(cluster.job_output("jane", job).split()) == ["n1", "n2"]
+
+
 def test_the_accounts_outlast_the_queue_and_keep_no_script(make_cluster):
     cluster = make_cluster(ONE_NODE + "MinJobAge=1\n")
     array = cluster.sbatch("jane", "-a1-3", "--wrap", "exit $SLURM_ARRAY_TASK_ID")

@@ -1,0 +1,26 @@
+/* How an attempt's end is told, to its executor and to its user. */
+#pragma once
+
+#include "common/error.h"
+#include "executor/keeper/custody.h"
+
+/* Opens the file for the AttemptEnd, with room set aside: a job whose end cannot be recorded would
+ * run again. Leaves no file if it fails. */
+int reserve_end(int folder_fd, struct error *err);
+
+/* Kills what is left of the job, records the end, and exits. */
+_Noreturn void finish(struct custody *custody, AttemptEnd__Outcome outcome);
+
+/* The same, for a start that failed through the job's fault, its image's, or the node's. */
+_Noreturn void fail_launch(struct custody *custody, const struct error *err);
+_Noreturn void fail_restore(struct custody *custody, const struct error *err);
+_Noreturn void fail_node(struct custody *custody, const struct error *err);
+
+/* Tells the user why a displaced job loses its progress: "it could not be WHAT". */
+void explain_loss(struct custody *custody, const char *what, const struct error *err);
+
+/* Slurm's lines on a job that is being stopped. */
+void announce(const struct custody *custody, const char *event, const char *cause);
+void announce_order(const struct custody *custody, const Order *order);
+
+bool was_out_of_memory(const struct custody *custody);
