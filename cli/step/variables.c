@@ -48,12 +48,8 @@ static void replace_counts(const StepRequest *request, const StepLayout *layout)
 
 static void remove_misleading(void)
 {
-    static const char *const of_one_step[] = {
-        "PMI_FD", "PMI_RANK", "PMI_SIZE", "PMIX_NAMESPACE", "PMIX_RANK", "SLURM_EXTERNAL_LAUNCHER",
-    };
     static const char *const bindings[] = { "SLURM_CPU_BIND", "SLURM_MEM_BIND", "SLURM_GPU_BIND" };
-    for (size_t i = 0; i < ARRAY_LENGTH(of_one_step); i++)
-        unsetenv(of_one_step[i]);
+    unsetenv("SLURM_EXTERNAL_LAUNCHER");
     for (size_t i = 0; i < ARRAY_LENGTH(bindings); i++) {
         const char *rule = getenv(bindings[i]);
         if (rule && (strcasestr(rule, "map") || strcasestr(rule, "mask")))

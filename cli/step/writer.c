@@ -51,7 +51,7 @@ static int write_chunk(const struct chunk *chunk)
             poll(&(struct pollfd){ .fd = chunk->fd, .events = POLLOUT }, 1, -1);
         else if (count < 0 && errno != EINTR)
             return errno;
-        for (struct iovec *part = parts; count > 0; part++) {
+        for (struct iovec *part = parts; count > 0 && part < parts + ARRAY_LENGTH(parts); part++) {
             size_t done = (size_t)count < part->iov_len ? (size_t)count : part->iov_len;
             if (done > 0)
                 *part = (struct iovec){ (char *)part->iov_base + done, part->iov_len - done };
