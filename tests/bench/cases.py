@@ -7,12 +7,20 @@ from functools import partial
 from typing import Callable
 
 from harness import Commands, read_text
-from harness.stopwatch import Submission, time_to_first_line, timed_sbatch
+from harness.stopwatch import (
+    Submission,
+    read_stopwatch,
+    time_to_first_line,
+    timed_command,
+    timed_sbatch,
+    with_stopwatch,
+)
 
 from .contenders import Contender
 
 GUESTS = 8
 ARRAY_TASKS = 500
+OUTPUT_BYTES = 256 << 20
 PATIENCE_S = 300
 SLURM_TICK_S = 1.0
 
@@ -146,6 +154,28 @@ def array(contender: Contender) -> float:
     return seconds
 
 
+def srun(contender: Contender) -> float:
+    pause_at_random()
+    return timed_command(contender.cluster, "jane", "srun true")[1]
+
+
+def step(contender: Contender) -> float:
+    cluster = contender.cluster
+    pause = f"sleep {random.uniform(0.2, 0.2 + SLURM_TICK_S):.3f}"
+    job = cluster.sbatch("jane", script=f"{pause}\n{with_stopwatch('srun true')}")
+    return read_stopwatch(cluster.wait_for_output("jane", job, "\n", PATIENCE_S))[1]
+
+
+def output(tasks: int, contender: Contender) -> float:
+    cluster = contender.cluster
+    line = "x" * 63
+    lines = f"yes {line} | head -c {OUTPUT_BYTES // tasks}"
+    pause_at_random()
+    count, seconds = timed_command(cluster, "jane", f"srun -n{tasks} sh -c '{lines}' | wc -c")
+    require(int(count) == OUTPUT_BYTES, f"{count} bytes came through", cluster)
+    return seconds
+
+
 CASES = [
     Case(
         "reclaim",
@@ -170,4 +200,8 @@ CASES = [
     Case("start", "Start on an idle cluster", start),
     Case("submit", "One sbatch", submit),
     Case("array", f"An array of {ARRAY_TASKS} `true`", array),
+    Case("srun", "`srun true`", srun, target_ratio=8),
+    Case("step", "The same inside a job", step, target_ratio=10),
+    Case("output", f"{OUTPUT_BYTES >> 20} MiB of lines through srun", partial(output, 1), 2),
+    Case("output-tasks", "The same from 4 tasks", partial(output, 4), 2),
 ]

@@ -1,10 +1,9 @@
-"""Timing a submission as its user would, inside a shell that already runs."""
+"""Timing a command as its user would, inside a shell that already runs."""
 
 from dataclasses import dataclass
 
 from .commands import Commands, Word
 
-TIMED_SBATCH = 'before=$EPOCHREALTIME; sbatch --parsable "$@" && echo "$before $EPOCHREALTIME"'
 FIRST_LINE = 'echo "$EPOCHREALTIME"'
 
 
@@ -17,8 +16,24 @@ class Submission:
     returned: float
 
 
+def with_stopwatch(command: str) -> str:
+    """For bash. If the command succeeds, a last line says when it began and returned."""
+    return f'before=$EPOCHREALTIME; {command} && echo "$before $EPOCHREALTIME"'
+
+
+def read_stopwatch(output: str) -> tuple[str, float]:
+    """What the command itself printed, and its seconds."""
+    *words, began, returned = output.split()
+    return " ".join(words), float(returned) - float(began)
+
+
+def timed_command(cluster: Commands, user: str, command: str) -> tuple[str, float]:
+    return read_stopwatch(cluster.output(user, "bash", "-c", with_stopwatch(command)))
+
+
 def timed_sbatch(cluster: Commands, user: str, *argv: Word) -> Submission:
-    job, began, returned = cluster.output(user, "bash", "-c", TIMED_SBATCH, "bash", *argv).split()
+    command = with_stopwatch('sbatch --parsable "$@"')
+    job, began, returned = cluster.output(user, "bash", "-c", command, "bash", *argv).split()
     return Submission(int(job.split(";")[0]), float(began), float(returned))
 
 
