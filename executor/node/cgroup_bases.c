@@ -9,9 +9,11 @@
 
 #include "common/clock.h"
 #include "common/file.h"
-#include "common/log.h"
 #include "common/memory.h"
+#include "executor/cgroup_files.h"
 #include "executor/node/cgroups.h"
+
+#define DAEMON "daemon"
 
 enum {
     REMOVAL_PATIENCE_MS = 30 * 1000
@@ -91,19 +93,57 @@ static GStrv listed_bases(const struct spool *spool)
         "\n", -1);
 }
 
+static int set_file(const char *cgroup, const char *file, const char *value, struct error *err)
+{
+    autofree char *path = g_build_filename(cgroup, file, NULL);
+    return file_set(AT_FDCWD, path, value, err);
+}
+
+static bool has_file(const char *cgroup, const char *file)
+{
+    autofree char *path = g_build_filename(cgroup, file, NULL);
+    return access(path, F_OK) == 0;
+}
+
+static bool lists_controller(const char *cgroup, const char *file, const char *controller)
+{
+    autofree char *path = g_build_filename(cgroup, file, NULL);
+    g_autofree char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    g_auto(GStrv) names = g_strsplit_set(text ?: "", " \n", -1);
+    return g_strv_contains((const char *const *)names, controller);
+}
+
+/* Returns whether an earlier executor's base can serve again. An idle one on a host with only v2
+ * is given up, because systemd removes a scope once it is empty and kills whatever enters late. */
+static bool take_over(const char *path)
+{
+    if (!has_file(path, DAEMON))
+        return access(path, F_OK) == 0;
+    autofree char *events = g_build_filename(path, "cgroup.events", NULL);
+    if (!cgroup_counter(events, "populated"))
+        return !remove_cgroup(path);
+    struct error ignored; /* Entering keeps it from becoming empty, unless it has just gone. */
+    return set_file(path, DAEMON "/cgroup.procs", "0", &ignored) == 0 || has_file(path, DAEMON);
+}
+
 /* Jobs may be running in a cgroup that an earlier executor made somewhere else. */
-static int locate(struct base *base, enum role role, const char *leaf, GStrv listed,
-                  struct error *err)
+static int locate(struct base *base, enum role role, const struct base *tree, const char *leaf,
+                  GStrv listed, struct error *err)
 {
     autofree char *mount = find_mount(role);
     if (!mount)
         return error_set(err, ENOENT, "this host has no %s",
                          role == TREE ? "cgroup v2 tree" : "such cgroup controller");
     base->is_v1 = !is_v2(mount);
+    if (role != TREE && !base->is_v1) {
+        base->path = xstrdup(tree->path);
+        base->name = base->path + (tree->name - tree->path);
+        return 0;
+    }
     size_t length = strlen(mount);
     for (char **path = listed; *path && !base->path; path++)
-        if (strncmp(*path, mount, length) == 0 && (*path)[length] == '/' &&
-            access(*path, F_OK) == 0)
+        if (strncmp(*path, mount, length) == 0 && (*path)[length] == '/' && take_over(*path))
             base->path = xstrdup(*path);
     autofree char *own = own_cgroup(base->is_v1 ? roles[role].controller : "");
     if (!base->path)
@@ -112,20 +152,26 @@ static int locate(struct base *base, enum role role, const char *leaf, GStrv lis
     return 0;
 }
 
-/* A v2 cgroup can hand a controller to its children only while it has no process of its own. */
+/* A v2 cgroup can hand a controller to its children only while it has no process of its own. The
+ * executor moves first: otherwise the kernel would accept cpuset, take the cgroup for one that
+ * holds threads, and let no job into its children. */
 static int enable_v2_controller(const struct base *base, const char *controller, struct error *err)
 {
-    autofree char *daemon = path_of(base, "daemon", NULL);
-    autofree char *members = path_of(base, "daemon", "cgroup.procs");
-    autofree char *above = path_of(base, "..", "cgroup.subtree_control");
-    autofree char *here = path_of(base, "cgroup.subtree_control", NULL);
+    autofree char *daemon = path_of(base, DAEMON, NULL);
+    g_autofree char *above = g_path_get_dirname(base->path);
     autofree char *change = xasprintf("+%s", controller);
-    if (make_cgroup(daemon, err) < 0 || file_set(AT_FDCWD, members, "0", err) < 0)
+    if (make_cgroup(daemon, err) < 0 || set_file(daemon, "cgroup.procs", "0", err) < 0)
         return -err->code;
-    if (file_set(AT_FDCWD, above, change, err) < 0 || file_set(AT_FDCWD, here, change, err) < 0)
-        return error_prefix(
-            err, "the executor needs a cgroup to itself, as systemd's Delegate=yes gives");
-    return 0;
+    if (!lists_controller(above, "cgroup.controllers", controller))
+        return error_set(err, ENOENT, "the cgroup %s has not been given the %s controller", above,
+                         controller);
+    int result = set_file(above, "cgroup.subtree_control", change, err);
+    if (result == -EBUSY)
+        return error_set(err, EBUSY,
+                         "the cgroup %s holds other processes; an executor needs the root cgroup "
+                         "or one to itself, as systemd's Delegate=yes gives",
+                         above);
+    return result < 0 ? result : set_file(base->path, "cgroup.subtree_control", change, err);
 }
 
 /* A v1 cpuset starts with no CPU and no memory node. */
@@ -178,8 +224,8 @@ void bases_open(struct base bases[ROLE_COUNT], const struct spool *spool, const 
         struct base *base = &bases[role];
         base->controller = roles[role].controller;
         struct error err;
-        if (locate(base, role, leaf, listed, &err) < 0 || list_bases(bases, spool, &err) < 0 ||
-            set_up_base(base, role, &err) < 0) {
+        if (locate(base, role, &bases[TREE], leaf, listed, &err) < 0 ||
+            list_bases(bases, spool, &err) < 0 || set_up_base(base, role, &err) < 0) {
             g_ptr_array_add(shortcomings, xasprintf("%s: %s", roles[role].lack, err.message));
             if (base->is_v1 && base->path)
                 rmdir(base->path);
@@ -188,37 +234,60 @@ void bases_open(struct base bases[ROLE_COUNT], const struct spool *spool, const 
     }
 }
 
+static GPtrArray *list_children(const char *path)
+{
+    GPtrArray *children = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) entries = g_dir_open(path, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *child = g_build_filename(path, name, NULL);
+        if (g_file_test(child, G_FILE_TEST_IS_DIR))
+            g_ptr_array_add(children, take_pointer(&child));
+    }
+    return children;
+}
+
 bool remove_cgroup(const char *path)
 {
-    if (rmdir(path) == 0 || errno == ENOENT)
+    /* In a read-only tree rmdir() fails even for what is not there. */
+    if (rmdir(path) == 0 || access(path, F_OK) < 0)
         return true;
-    autofree char *killer = xasprintf("%s/cgroup.kill", path);
     struct error ignored; /* Only v2 has it; the processes of a v1 folder are in a v2 one too. */
-    file_set(AT_FDCWD, killer, "1", &ignored);
-    return false;
+    set_file(path, "cgroup.kill", "1", &ignored);
+    g_autoptr(GPtrArray) children = list_children(path);
+    for (unsigned i = 0; i < children->len; i++)
+        remove_cgroup(children->pdata[i]);
+    return rmdir(path) == 0;
 }
 
-static bool remove_with_children(const char *path)
+/* A v2 cgroup that hands controllers down takes no process, so the one above a base gets back the
+ * state that it had. The root is exempt from that rule, and others may rely on what it hands down.
+ */
+static void withdraw_v2_controllers(const char *base, const char *above)
 {
-    g_autoptr(GDir) children = g_dir_open(path, 0, NULL);
-    for (const char *name; children && (name = g_dir_read_name(children));) {
-        autofree char *child = g_build_filename(path, name, NULL);
-        if (g_file_test(child, G_FILE_TEST_IS_DIR))
-            remove_cgroup(child);
+    g_autoptr(GPtrArray) children = list_children(above);
+    bool is_root = !has_file(above, "cgroup.type");
+    for (enum role role = MEMORY; role < ROLE_COUNT && !is_root && children->len == 1; role++) {
+        autofree char *change = xasprintf("-%s", roles[role].controller);
+        struct error ignored; /* systemd may be removing both. */
+        if (lists_controller(base, "cgroup.subtree_control", roles[role].controller) &&
+            set_file(base, "cgroup.subtree_control", change, &ignored) == 0)
+            set_file(above, "cgroup.subtree_control", change, &ignored);
     }
-    return remove_cgroup(path);
 }
 
-/* On a host with only v2, a process that opened the cgroups is inside them. */
-static void step_outside(const char *base)
+/* On a host with only v2, a process that opened the cgroups is inside them, and goes back to where
+ * it came from. */
+static int vacate(const char *base, struct error *err)
 {
+    if (!has_file(base, DAEMON))
+        return 0;
+    g_autofree char *above = g_path_get_dirname(base);
+    withdraw_v2_controllers(base, above);
+    autofree char *mount = find_mount(TREE);
     autofree char *own = own_cgroup("");
-    autofree char *daemon = xasprintf("%s/daemon", base);
-    if (!strstr(own, "/daemon") || !g_str_has_suffix(daemon, own))
-        return;
-    struct error err;
-    if (file_set(AT_FDCWD, "/sys/fs/cgroup/cgroup.procs", "0", &err) < 0)
-        log_line("%s", err.message);
+    g_autofree char *here = g_build_filename(mount, own, NULL);
+    g_autofree char *daemon = g_build_filename(base, DAEMON, NULL);
+    return g_strcmp0(here, daemon) == 0 ? set_file(above, "cgroup.procs", "0", err) : 0;
 }
 
 int cgroups_remove_all(const struct spool *spool, struct error *err)
@@ -226,8 +295,9 @@ int cgroups_remove_all(const struct spool *spool, struct error *err)
     g_auto(GStrv) listed = listed_bases(spool);
     int64_t deadline = steady_clock_ms() + REMOVAL_PATIENCE_MS;
     for (char **base = listed; *base; base++) {
-        step_outside(*base);
-        while (!remove_with_children(*base)) {
+        if (vacate(*base, err) < 0)
+            return -err->code;
+        while (!remove_cgroup(*base)) {
             if (steady_clock_ms() > deadline)
                 return error_set(err, EBUSY, "a process in the cgroup %s will not die", *base);
             g_usleep(2000);

@@ -33,5 +33,6 @@ char *path_of(const struct base *base, const char *child, const char *file);
 
 int make_cgroup(const char *path, struct error *err); /* It may exist. */
 
-/* Returns false if processes are still there. They have then been sent SIGKILL. */
+/* Removes those beneath it too. Returns false if processes are still there. They have then been
+ * sent SIGKILL. */
 bool remove_cgroup(const char *path);
