@@ -182,7 +182,7 @@ static int run_step(struct error *err)
     automessage JobContext *context = NULL;
     if (srun_request_build(&srun.options, job, footing, &request, &binding, err) < 0 ||
         build_context(footing, &context, err) < 0) {
-        lease_release(srun.lease, &(struct link *){ NULL }, 0);
+        lease_abandon(srun.lease);
         return -err->code;
     }
     struct step_plan plan = plan_from_options(job->submission->request, footing);

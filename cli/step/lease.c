@@ -31,7 +31,6 @@ struct lease {
     struct watch *watch; /* Outside. */
     bool is_own;
     bool is_held;
-    bool is_released;
     bool was_frozen;
 };
 
@@ -373,22 +372,30 @@ struct link *lease_call(struct lease *lease, uint32_t share, const struct link_h
     return link;
 }
 
-void lease_release(struct lease *lease, struct link *const *head, int wait_status)
+void lease_abandon(struct lease *lease)
 {
-    if (!lease->is_own || lease->is_released || lease_has_ended(lease))
-        return;
-    lease->is_released = true;
-    if (*head && !lease_is_frozen(lease)) {
-        ToAgent release = TO_AGENT__INIT;
-        release.kind_case = TO_AGENT__KIND_RELEASE;
-        release.release = wait_status;
-        link_send(*head, &release);
-        cleanup_with(free_alarm) struct event *limit = alarm_new(lease, RELEASE_PATIENCE_MS);
-        while (*head && link_backlog(*head) > 0 && !has_rung(limit))
-            loop_turn(lease->loop);
-    } else if (!lease->is_held || lease_is_frozen(lease)) {
+    if (lease->is_own && !lease_has_ended(lease))
         cancel(lease);
-    }
+}
+
+void lease_release(struct lease *lease, struct link *const *head, bool has_answered,
+                   int wait_status)
+{
+    if (lease_is_frozen(lease))
+        lease_abandon(lease);
+    if (!lease->is_own || !*head || lease_is_frozen(lease) || lease_has_ended(lease))
+        return;
+    ToAgent release = TO_AGENT__INIT;
+    release.kind_case = TO_AGENT__KIND_RELEASE;
+    release.release = wait_status;
+    link_send(*head, &release);
+
+    /* A relay that still waits for the agent to start forgets a caller who hangs up. */
+    cleanup_with(free_alarm) struct event *limit = alarm_new(lease, RELEASE_PATIENCE_MS);
+    while (*head && (!has_answered || link_backlog(*head) > 0) && !has_rung(limit))
+        loop_turn(lease->loop);
+    if (has_rung(limit))
+        lease_abandon(lease);
 }
 
 char *lease_await_verdict(struct lease *lease)

@@ -53,9 +53,14 @@ int lease_refresh(struct lease *lease, struct error *err);
 struct link *lease_call(struct lease *lease, uint32_t share, const struct link_handlers *handlers,
                         void *owner, struct error *err);
 
-/* Ends the lease's own job with this wait status, over the link that holds it, and returns when
- * that has left or *head has become NULL. A job that is frozen, or was never held, is cancelled. */
-void lease_release(struct lease *lease, struct link *const *head, int wait_status);
+/* Ends the lease's own job with this wait status, over the link that holds it. Returns when that
+ * has left or, unless the head has ever answered, when its link has closed and *head is NULL. A job
+ * that is frozen, or does not respond, is cancelled instead. */
+void lease_release(struct lease *lease, struct link *const *head, bool has_answered,
+                   int wait_status);
+
+/* Cancels the lease's own job. Neither this nor the last does anything to another. */
+void lease_abandon(struct lease *lease);
 
 /* Waits briefly for the job's end to be known. Returns a sentence on it that the caller frees, or
  * NULL if nothing befell the job. */

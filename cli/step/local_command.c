@@ -128,7 +128,7 @@ static int attend(struct holder *holder, struct event_base *loop, struct writer 
     if (holder->head && !lease_is_ending(lease)) {
         if (!is_quiet)
             writer_say(writer, "Relinquishing job allocation %u", lease_job_id(lease));
-        lease_release(lease, &holder->head, holder->wait_status);
+        lease_release(lease, &holder->head, false, holder->wait_status);
         return exit_code_of(holder->wait_status);
     }
     revoke_job(holder, writer, lease);
@@ -160,7 +160,7 @@ int local_command_run(struct event_base *loop, struct writer *writer, struct lea
     } else {
         holder.has_exited = true;
         writer_say(writer, "error: %s", err.message);
-        lease_release(lease, &holder.head, W_EXITCODE(code, 0));
+        lease_abandon(lease);
     }
     writer_flush(writer, &(bool){ true });
     link_free(holder.head);

@@ -348,7 +348,10 @@ static void part_from_job(struct step *step)
 {
     bool was_ending = lease_is_ending(step->lease);
     bool is_unexplained = step->tally.saw_death && !step->is_ending && !step->is_interrupted;
-    lease_release(step->lease, crew_head(step->crew), final_status(step));
+    if (!step->layout && step->is_interrupted)
+        lease_abandon(step->lease);
+    else
+        lease_release(step->lease, crew_head(step->crew), step->layout != NULL, final_status(step));
     autofree char *verdict = NULL;
     if (was_ending || step->loss || (is_unexplained && lease_is_own(step->lease)))
         verdict = lease_await_verdict(step->lease);
@@ -393,7 +396,7 @@ int step_run(struct event_base *loop, struct writer *writer, struct lease *lease
     step.crew = crew_new(loop, writer, lease, plan->request, &handlers, &step, &err);
     if (!step.crew) {
         on_failed(&step, err.message, false);
-        lease_release(lease, &(struct link *){ NULL }, step.imposed_status);
+        lease_abandon(lease);
         writer_flush(writer, &(bool){ true });
         return EXIT_FAILURE;
     }
