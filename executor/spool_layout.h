@@ -29,7 +29,7 @@
 #define ATTEMPT_IMAGE "image"
 #define ATTEMPT_CRIU "criu"
 
-/* A keeper is started with this descriptor: its listening socket, or for a probe its report. */
+/* A keeper is started with this descriptor: its link to the executor, or for a probe its report. */
 enum {
     KEEPER_FD = 3
 };

@@ -88,13 +88,14 @@ static void begin_restore(struct custody *custody)
     enter_phase(custody, RESTORING, report_fd, criu_patience_ms(custody));
 }
 
-void custody_begin(struct custody *custody, const Assignment *assignment)
+void custody_begin(struct custody *custody, const Assignment *assignment, int folder_fd)
 {
     struct error err;
-    *custody =
-        (struct custody){ .assignment = assignment, .report_fd = -1, .end = ATTEMPT_END__INIT };
-    if ((custody->folder_fd = folder_open(AT_FDCWD, assignment->folder, &err)) < 0 ||
-        (custody->end_fd = reserve_end(custody->folder_fd, &err)) < 0)
+    *custody = (struct custody){
+        .assignment = assignment, .folder_fd = folder_fd, .report_fd = -1, .end = ATTEMPT_END__INIT
+    };
+    custody->end_fd = reserve_end(folder_fd, &err);
+    if (custody->end_fd < 0)
         log_fatal(&err);
     if (assignment->image)
         begin_restore(custody);

@@ -43,7 +43,7 @@ struct custody {
     AttemptEnd end; /* As far as it is known. */
 };
 
-void custody_begin(struct custody *custody, const Assignment *assignment);
+void custody_begin(struct custody *custody, const Assignment *assignment, int folder_fd);
 
 void custody_obey(struct custody *custody, const Order *order);
 void custody_read_report(struct custody *custody);

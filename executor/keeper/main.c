@@ -7,6 +7,8 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 
+#include "common/cluster_dir.h"
+#include "common/file.h"
 #include "common/log.h"
 #include "common/message.h"
 #include "executor/keeper/custody.h"
@@ -15,14 +17,16 @@
 #include "executor/spool_layout.h"
 
 struct executor_link {
-    int fd; /* -1 while no executor is connected. */
+    int fd;           /* -1 while no executor is connected. */
+    int listening_fd; /* For the next executor. */
     bool knows_running;
 };
 
 static void accept_executor(struct executor_link *link)
 {
     cleanup_fd(&link->fd);
-    *link = (struct executor_link){ .fd = accept4(KEEPER_FD, NULL, NULL, SOCK_CLOEXEC) };
+    link->fd = accept4(link->listening_fd, NULL, NULL, SOCK_CLOEXEC);
+    link->knows_running = false;
 }
 
 static void take_order(struct executor_link *link, struct custody *custody)
@@ -43,7 +47,7 @@ static void report_running(struct executor_link *link, const struct custody *cus
     message_send(link->fd, &message);
 }
 
-static _Noreturn void keep(struct executor_link *link, const Assignment *assignment)
+static _Noreturn void keep(struct executor_link *link, const Assignment *assignment, int folder_fd)
 {
     sigset_t children;
     sigemptyset(&children);
@@ -51,7 +55,7 @@ static _Noreturn void keep(struct executor_link *link, const Assignment *assignm
     sigprocmask(SIG_BLOCK, &children, NULL);
     int children_fd = signalfd(-1, &children, SFD_CLOEXEC);
     struct custody custody;
-    custody_begin(&custody, assignment);
+    custody_begin(&custody, assignment, folder_fd);
     for (;;) {
         int timeout_ms = custody_keep_time(&custody);
         report_running(link, &custody);
@@ -65,7 +69,7 @@ static _Noreturn void keep(struct executor_link *link, const Assignment *assignm
             [REPORT] = { custody.report_fd, POLLIN, 0 },
             [CHILDREN] = { children_fd, POLLIN, 0 },
             [ORDERS] = { link->fd, POLLIN, 0 },
-            [EXECUTOR] = { KEEPER_FD, POLLIN, 0 },
+            [EXECUTOR] = { link->listening_fd, POLLIN, 0 },
         };
         poll(watched, ARRAY_LENGTH(watched), timeout_ms);
         /* One at a time, since each may change what the others are. */
@@ -104,10 +108,17 @@ int main(int argc, char **argv)
     struct error err;
     if (sandbox_prepare(&err) < 0)
         log_fatal(&err);
-    struct executor_link link = { .fd = -1 };
-    accept_executor(&link);
+    struct executor_link link = { .fd = KEEPER_FD };
     const ToKeeper *first = message_receive(link.fd, &to_keeper__descriptor);
     if (!first || first->kind_case != TO_KEEPER__KIND_ASSIGNMENT)
         return 0; /* The executor thought better of it, or died. */
-    keep(&link, first->assignment);
+    int folder_fd = folder_open(AT_FDCWD, first->assignment->folder, &err);
+    if (folder_fd < 0)
+        log_fatal(&err);
+    link.listening_fd = socket_listen_at(folder_fd, ATTEMPT_SOCKET);
+    if (link.listening_fd < 0) {
+        error_from_errno(&err, "cannot make a socket in the spool");
+        log_fatal(&err);
+    }
+    keep(&link, first->assignment, folder_fd);
 }

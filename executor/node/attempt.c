@@ -298,7 +298,7 @@ static int start(struct attempt *attempt, struct error *err)
     autofree char *folder = path_in(attempt, NULL);
     autoclose int folder_fd = folder_make(AT_FDCWD, folder, 0700, err);
     struct keeper_process process;
-    if (folder_fd < 0 || keeper_start(folder_fd, &process, err) < 0)
+    if (folder_fd < 0 || keeper_start(&process, err) < 0)
         return -err->code;
     attempt->keeper_pid = process.pid;
     attempt->cpus = cpus_take(node->cpus, share_of(attempt->launch)->cpus);
@@ -306,9 +306,7 @@ static int start(struct attempt *attempt, struct error *err)
     uint64_t memory_mib = attempt->memory_mib + (attempt->resumes ? RESTORE_HEADROOM_MIB : 0);
     if (cgroups_add_job(node->cgroups, &attempt->id, cpu_list, memory_mib, err) < 0 ||
         save_record(attempt, err) < 0) {
-        close(process.socket_fd);
-        waitpid(process.pid, NULL, 0);
-        close(process.pid_fd);
+        keeper_dismiss(process);
         return -err->code;
     }
     watch_keeper(attempt, process);

@@ -1,10 +1,12 @@
 #include "executor/node/keepers.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -14,6 +16,11 @@
 #include "common/file.h"
 #include "common/memory.h"
 #include "executor/spool_layout.h"
+
+/* The next spare is started when the job that took the last has had the node to itself. */
+enum {
+    SPARE_DELAY_US = 10 * 1000
+};
 
 struct birth {
     const char *program;
@@ -89,18 +96,70 @@ static int spawn(char *const *arguments, int fd, int *pid_fd, struct error *err)
     return pid;
 }
 
-int keeper_start(int folder_fd, struct keeper_process *out, struct error *err)
+static int start_now(struct keeper_process *out, struct error *err)
 {
-    autoclose int listening_fd = socket_listen_at(folder_fd, ATTEMPT_SOCKET);
-    autoclose int socket_fd = listening_fd < 0 ? -1 : socket_connect_at(folder_fd, ATTEMPT_SOCKET);
-    if (socket_fd < 0)
-        return error_from_errno(err, "cannot make a socket in the spool");
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_from_errno(err, "cannot make a socket");
+    autoclose int socket_fd = ends[0];
+    autoclose int keeper_end = ends[1];
     int pid_fd = -1;
-    int pid = spawn((char *[]){ "sublet-keeper", NULL }, listening_fd, &pid_fd, err);
+    int pid = spawn((char *[]){ "sublet-keeper", NULL }, keeper_end, &pid_fd, err);
     if (pid < 0)
         return pid;
     *out = (struct keeper_process){ pid, pid_fd, take_fd(&socket_fd) };
     return 0;
+}
+
+static struct {
+    struct keeper_process process; /* Its pid is 0 while there is none. */
+    struct event *timer;
+    int mounts_fd;
+} spare;
+
+static void on_spare_due(evutil_socket_t fd, short events, void *unused)
+{
+    struct error ignored; /* The next job will meet the same failure, and report it. */
+    poll(&(struct pollfd){ spare.mounts_fd, POLLPRI, 0 }, 1, 0);
+    start_now(&spare.process, &ignored);
+}
+
+void keepers_stand_by(struct event_base *loop)
+{
+    spare.timer = evtimer_new(loop, on_spare_due, NULL);
+    spare.mounts_fd = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
+    on_spare_due(-1, 0, NULL);
+}
+
+/* It is of no use if it has died, or if it may have missed a mount that does not propagate. */
+static bool spare_is_good(void)
+{
+    struct pollfd signs[] = { { spare.mounts_fd, POLLPRI, 0 },
+                              { spare.process.pid_fd, POLLIN, 0 } };
+    return poll(signs, ARRAY_LENGTH(signs), 0) == 0;
+}
+
+void keeper_dismiss(struct keeper_process process)
+{
+    close(process.socket_fd);
+    kill(process.pid, SIGKILL);
+    waitpid(process.pid, NULL, 0);
+    close(process.pid_fd);
+}
+
+int keeper_start(struct keeper_process *out, struct error *err)
+{
+    struct keeper_process waiting = spare.process;
+    bool is_good = waiting.pid && spare_is_good();
+    spare.process.pid = 0;
+    evtimer_add(spare.timer, &(struct timeval){ .tv_usec = SPARE_DELAY_US });
+    if (is_good) {
+        *out = waiting;
+        return 0;
+    }
+    if (waiting.pid)
+        keeper_dismiss(waiting);
+    return start_now(out, err);
 }
 
 int keeper_find(int folder_fd, int pid, struct keeper_process *out)

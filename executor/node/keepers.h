@@ -1,6 +1,8 @@
 /* Keepers' processes, as their executor sees them. */
 #pragma once
 
+#include <event2/event.h>
+
 #include "common/error.h"
 
 struct keeper_process {
@@ -9,9 +11,15 @@ struct keeper_process {
     int socket_fd; /* Connected to it. */
 };
 
-/* Starts a keeper in new namespaces, to listen in the attempt's folder. Without root they are
- * inside a user namespace in which the user is still the same. */
-int keeper_start(int folder_fd, struct keeper_process *out, struct error *err);
+/* From now on a keeper is started ahead of need, which takes a millisecond off each job's start. */
+void keepers_stand_by(struct event_base *loop);
+
+/* Gives a keeper that awaits its Assignment, in new namespaces. Without root they are inside a user
+ * namespace in which the user is still the same. It exits if its socket is closed first. */
+int keeper_start(struct keeper_process *out, struct error *err);
+
+/* Ends one that has had no Assignment. */
+void keeper_dismiss(struct keeper_process process);
 
 /* Connects to one that an earlier executor started. Fails if it is gone. */
 int keeper_find(int folder_fd, int pid, struct keeper_process *out);
