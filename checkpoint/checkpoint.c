@@ -1,13 +1,19 @@
 #include "checkpoint/checkpoint.h"
 
 #include <fcntl.h>
+#include <sys/statvfs.h>
 
+#include "checkpoint/clocks.h"
 #include "checkpoint/criu.h"
 #include "checkpoint/examine.h"
 #include "checkpoint/image.h"
 #include "checkpoint/private_folders.h"
+#include "checkpoint/record_locks.h"
+#include "checkpoint/stamps.h"
+#include "checkpoint/timers.h"
 #include "common/file.h"
 #include "common/message.h"
+#include "common/units.h"
 
 struct dump {
     const struct checkpoint_setup *setup;
@@ -17,18 +23,38 @@ struct dump {
 static int complete_image(void *context, struct error *err)
 {
     const struct dump *dump = context;
+    /* After CRIU has read the timers, so that none of them rings early by these clocks. */
+    clocks_note(dump->manifest);
     if (private_folders_pack(dump->setup->private_folders, dump->setup->image_fd, err) < 0)
         return -err->code;
     return image_seal(dump->setup->image_fd, dump->manifest, err);
 }
 
+static int check_room(const struct checkpoint_setup *setup, struct error *err)
+{
+    struct statvfs spool;
+    if (fstatvfs(setup->image_fd, &spool) < 0)
+        return error_from_errno(err, "cannot examine the spool");
+    uint64_t needed = setup->room_needed + private_folders_disk_size(setup->private_folders);
+    uint64_t available = (uint64_t)spool.f_bavail * spool.f_frsize;
+    if (needed > available)
+        return error_set(err, ENOSPC, "the node's spool has room for %s, and it needs %s",
+                         format_size(available >> 20).text, format_size(needed >> 20).text);
+    return 0;
+}
+
 int checkpoint_dump(const struct checkpoint_setup *setup, const Manifest *facts, struct error *err)
 {
     automessage Manifest *manifest = message_copy(facts);
-    if (criu_take_rights(setup, err) < 0 || examine_job(setup, manifest, err) < 0)
+    if (clocks_join(manifest->root_pid, err) < 0 || criu_take_rights(setup, err) < 0 ||
+        examine_job(setup, manifest, err) < 0 || check_room(setup, err) < 0)
         return -err->code;
     struct dump dump = { setup, manifest };
-    return criu_dump_tree(setup, manifest->root_pid, complete_image, &dump, err);
+    if (criu_dump_tree(setup, manifest->root_pid, complete_image, &dump, err) == 0)
+        return 0;
+    if (err->code == EAGAIN) /* As from fork(). It would promise that nothing was touched. */
+        err->code = EIO;
+    return -err->code;
 }
 
 struct restore {
@@ -40,6 +66,8 @@ struct restore {
 static int before_resuming(void *context, struct error *err)
 {
     const struct restore *restore = context;
+    if (record_locks_retake(restore->manifest, err) < 0 || timers_reset(restore->manifest, err) < 0)
+        return -err->code;
     /* The low numbers stay free for those who restore the job next time. */
     autofree char *last_pid = xasprintf("%d", restore->manifest->last_pid);
     if (file_set(AT_FDCWD, "/proc/sys/kernel/ns_last_pid", last_pid, err) < 0)
@@ -51,8 +79,8 @@ static int before_resuming(void *context, struct error *err)
 int checkpoint_restore(const struct checkpoint_setup *setup, const Manifest *manifest,
                        bool (*may_resume)(void *context), void *context, struct error *err)
 {
-    if (criu_take_rights(setup, err) < 0 || image_verify(setup->image_fd, manifest, err) < 0 ||
-        examine_files_again(manifest, err) < 0 ||
+    if (clocks_resume(manifest, err) < 0 || criu_take_rights(setup, err) < 0 ||
+        image_verify(setup->image_fd, manifest, err) < 0 || stamps_verify(manifest, err) < 0 ||
         private_folders_unpack(setup->private_folders, setup->image_fd, err) < 0)
         return -err->code;
     struct restore restore = { manifest, may_resume, context };

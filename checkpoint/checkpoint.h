@@ -1,8 +1,8 @@
 /* Dumping a tree of processes to an image, and resuming it from one.
  *
- * Both must be called in a process of their own inside the job's PID and mount namespaces, and
- * outside its IPC namespace. They take on the rights of the job's user for good, so that every path
- * that the user chose is opened as the user would open it. */
+ * Both must be called in a single-threaded process of their own inside the job's PID and mount
+ * namespaces, and outside its IPC namespace. They take on the rights of the job's user for good, so
+ * that every path that the user chose is opened as the user would open it. */
 #pragma once
 
 #include <stdbool.h>
@@ -24,6 +24,9 @@ struct checkpoint_setup {
      */
     const char *rebuilt_folder;
     const char *cgroup; /* The job's frozen v2 cgroup, for a dump. */
+    /* For a dump: the bytes that must be free beside the image folder, not counting the files that
+     * the private folders have on disk. */
+    uint64_t room_needed;
 };
 
 /* The name, in the cache folder, of what CRIU has learned. It saves that only on a tmpfs. */
@@ -31,7 +34,10 @@ struct checkpoint_setup {
 
 /* `facts` gives the fields of the manifest that only the caller knows. On success the image is
  * durable and the processes are dead. A job whose restore might be wrong is refused, and after a
- * refusal or a failure the job is frozen as before, unless CRIU itself was killed. */
+ * refusal or a failure the job is frozen as before, unless CRIU itself was killed.
+ *
+ * -EAGAIN means that it was refused before anything was touched, and may pass if the job runs on a
+ * little: it has a connection open, say, or is walking through a private folder. */
 int checkpoint_dump(const struct checkpoint_setup *setup, const Manifest *facts, struct error *err);
 
 /* Checks the image and the job's files, rebuilds the processes, and lets them run if may_resume()

@@ -69,7 +69,8 @@ static int on_notification(char *moment, criu_notify_arg_t argument)
     return hook.failed ? -1 : 0;
 }
 
-/* What CRIU is not allowed here, it refuses to dump: connections, and locks on files. */
+/* CRIU is not allowed connections. It is allowed locks, and to link files whose names are gone,
+ * because the examination has refused those that lie outside the private folders. */
 static int set_options(const struct checkpoint_setup *setup, const char *log, struct error *err)
 {
     autofree char *program = xasprintf("/proc/self/fd/%d/criu", setup->tools_fd);
@@ -83,6 +84,8 @@ static int set_options(const struct checkpoint_setup *setup, const char *log, st
     criu_set_manage_cgroups_mode(CRIU_CG_MODE_IGNORE);
     criu_set_cpu_cap(COMPARE_FPU | COMPARE_INSTRUCTIONS);
     criu_set_ghost_limit(MAX_DELETED_FILE_BYTES);
+    criu_set_file_locks(true);
+    criu_set_link_remap(true);
     criu_set_notify_cb(on_notification);
     return 0;
 }
@@ -93,7 +96,6 @@ static const char *put_plainly(const char *complaint)
     static const char *const phrases[][2] = {
         { "Connected TCP socket", "it has a network connection open" },
         { "In-flight connection", "it has a network connection open" },
-        { "file locks", "it holds a lock on a file" },
         { "External socket", "it has a connection to a program outside the job" },
         { "half of stream unix connection", "it has a connection to a program outside the job" },
     };

@@ -4,13 +4,16 @@
  * - The job's freezer. CRIU gets a descriptor that was opened for it; giving the file to the user
  *   instead would let a displaced job be thawed on its owner's CPUs.
  * - The limits of an IPC namespace, which CRIU writes back when it rebuilds one. The job cannot
- * have changed them from those of a new namespace, so the writes go to /dev/null. */
+ *   have changed them from those of a new namespace, so the writes go to /dev/null.
+ *
+ * It also links an open file by way of /proc, which unlike AT_EMPTY_PATH takes no capability. */
 #undef _FORTIFY_SOURCE /* It would define these functions inline. */
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -61,6 +64,15 @@ int openat64(int dir_fd, const char *path, int flags, ...)
     int fd = open_or_stand_in(dir_fd, path, flags, arguments);
     va_end(arguments);
     return fd;
+}
+
+int linkat(int from_fd, const char *from, int to_fd, const char *to, int flags)
+{
+    char link[32];
+    if (!(flags & AT_EMPTY_PATH) || *from)
+        return (int)syscall(SYS_linkat, from_fd, from, to_fd, to, flags);
+    snprintf(link, sizeof link, "/proc/self/fd/%d", from_fd);
+    return (int)syscall(SYS_linkat, AT_FDCWD, link, to_fd, to, AT_SYMLINK_FOLLOW);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

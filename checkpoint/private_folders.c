@@ -2,9 +2,13 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fts.h>
+#include <linux/magic.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
 
 #include "common/file.h"
@@ -20,6 +24,31 @@ static bool is_empty(const char *folder)
         count++;
     closedir(entries);
     return count <= 2;
+}
+
+static uint64_t tree_size(const char *folder)
+{
+    FTS *walk = fts_open((char *[]){ (char *)folder, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    if (!walk)
+        return 0;
+    uint64_t size = 0;
+    for (const FTSENT *entry; (entry = fts_read(walk)) != NULL;)
+        if (entry->fts_info == FTS_F) /* Each of a file's names counts for its share. */
+            size += (uint64_t)entry->fts_statp->st_blocks * S_BLKSIZE /
+                    (entry->fts_statp->st_nlink ?: 1);
+    fts_close(walk);
+    return size;
+}
+
+uint64_t private_folders_disk_size(const char *const *folders)
+{
+    uint64_t size = 0;
+    for (size_t i = 0; folders[i]; i++) {
+        struct statfs system;
+        if (statfs(folders[i], &system) == 0 && system.f_type != TMPFS_MAGIC)
+            size += tree_size(folders[i]);
+    }
+    return size;
 }
 
 /* Runs tar without capabilities, with the archive as its standard input and output. */

@@ -3,12 +3,10 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/statvfs.h>
 
 #include "common/cluster_dir.h"
 #include "common/file.h"
 #include "common/memory.h"
-#include "common/units.h"
 #include "executor/cgroup_files.h"
 #include "executor/keeper/sandbox.h"
 #include "executor/spool_layout.h"
@@ -59,21 +57,6 @@ static int make_setup(const struct errand *errand, struct checkpoint_setup *setu
     return 0;
 }
 
-/* A dump that filled the spool would keep other jobs from starting. */
-static int check_room(const struct errand *errand, struct error *err)
-{
-    struct statvfs spool;
-    if (fstatvfs(errand->folder_fd, &spool) < 0)
-        return error_from_errno(err, "cannot examine the spool");
-    uint64_t needed = cgroup_memory_held(errand->assignment->job_cgroup) + SPOOL_RESERVE_BYTES;
-    uint64_t available = (uint64_t)spool.f_bavail * spool.f_frsize;
-    if (needed > available)
-        return error_set(err, ENOSPC, "the spool of node %s has room for %s, and it needs %s",
-                         errand->assignment->node, format_size(available >> 20).text,
-                         format_size(needed >> 20).text);
-    return 0;
-}
-
 void worker_discard_image(int folder_fd)
 {
     int image_fd = openat(folder_fd, ATTEMPT_IMAGE, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -88,10 +71,12 @@ void worker_discard_image(int folder_fd)
 static int dump(const struct errand *errand, struct error *err)
 {
     struct checkpoint_setup setup;
-    if (check_room(errand, err) < 0 || make_setup(errand, &setup, err) < 0 ||
+    if (make_setup(errand, &setup, err) < 0 ||
         (setup.image_fd = make_user_folder(errand, ATTEMPT_IMAGE, err)) < 0)
         return -err->code;
     setup.cgroup = errand->assignment->job_cgroup->tree;
+    /* A dump that filled the spool would keep other jobs from starting. */
+    setup.room_needed = cgroup_memory_held(errand->assignment->job_cgroup) + SPOOL_RESERVE_BYTES;
     /* The agent travels with the job, which can then resume after Sublet has been upgraded. */
     if (linkat(errand->folder_fd, ATTEMPT_FILES "/" FILES_AGENT, setup.image_fd, FILES_AGENT, 0) <
         0)

@@ -41,6 +41,39 @@ def test_a_held_lock_is_not_dumped(cluster):
     assert_started_again(cluster, guest, displace_for_good(cluster, guest), "holds a lock")
 
 
+def test_a_connection_to_a_program_outside_is_not_dumped(cluster):
+    path = cluster.work("jane") / "socket"
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(str(path))
+        server.listen()
+        path.chmod(0o777)
+        program = "import os, socket; s = socket.socket(socket.AF_UNIX); s.connect('socket')"
+        wait = "os.system('echo ready; until [ -e stop ]; do sleep 0.02; done')"
+        guest = start_guest(cluster, f'/usr/bin/python3 -c "{program}; {wait}"')
+        assert_started_again(cluster, guest, displace_for_good(cluster, guest), "outside the job")
+
+
+@pytest.mark.parametrize(
+    "hold, cause",
+    [
+        ('exec 5<"$TMPDIR"', "has the folder"),
+        ("mkdir /dev/shm/sub; exec 5</dev/shm/sub", "has the folder /dev/shm/sub open"),
+        ("rm -f out; exec 5>out; chmod 444 out", "could not open that way again"),
+        ('exec 5>"$TMPDIR/out"; chmod 444 "$TMPDIR/out"', "could not open that way again"),
+        ("exec 5>old; ln -f old new; rm old", "whose name is gone"),
+        (
+            ": >log; tail -f log & until grep -qs ^inotify /proc/$!/fdinfo/*; do sleep 0.02; done",
+            "watches files for changes",
+        ),
+    ],
+    ids=["scratch", "shm", "read-only", "read-only-scratch", "lost-name", "inotify"],
+)
+def test_what_could_not_be_given_back_is_not_dumped(cluster, hold, cause):
+    guest = start_guest(cluster, f"{hold}; echo ready; await stop")
+    assert_started_again(cluster, guest, displace_for_good(cluster, guest), cause)
+    assert not list(cluster.work("jane").glob("link_remap*"))
+
+
 def test_with_no_requeue_a_guest_that_cannot_be_dumped_ends_as_preempted(cluster):
     guest = start_guest(cluster, "exec 5>lock; flock 5; echo ready; await stop", "--no-requeue")
     reclaim(cluster)
@@ -55,6 +88,25 @@ def test_an_input_that_changed_in_place_forbids_the_restore(cluster):
     owner = park(cluster, guest)
     data.write_text("new")
     assert_started_again(cluster, guest, owner, f"{data} changed")
+
+
+@pytest.mark.parametrize(
+    "hold, change",
+    [
+        ("exec 5>>it; echo one >&5", ": >it"),
+        ("exec 5>>it; echo one >&5", "mv it old; echo longer >it"),
+        ("exec 5>>it", "rm it; : >it"),
+        ("touch it; exec 5<it", "mv it old; ln -s old it"),
+        ("mkdir -p it; exec 5<it", "mv it old; mkdir it"),
+        ("mkdir -p it; cd it", "rmdir it; mkdir it"),
+    ],
+    ids=["truncated-log", "rotated-log", "remade-log", "link", "open-folder", "working-folder"],
+)
+def test_a_file_that_is_no_longer_the_same_forbids_the_restore(cluster, hold, change):
+    guest = start_guest(cluster, f'{hold}; echo ready; await "$SLURM_SUBMIT_DIR/stop"')
+    owner = park(cluster, guest)
+    cluster.run("jane", "sh", "-ec", change)
+    assert_started_again(cluster, guest, owner, f"{cluster.work('jane')}/it changed")
 
 
 def test_a_log_that_grew_meanwhile_does_not(cluster):
@@ -78,6 +130,7 @@ def test_a_log_swapped_for_a_link_gives_no_way_into_another_users_file(cluster):
     touch(cluster, "stop")
     leave(cluster, owner)
     assert cluster.wait_for_end(guest) == "PREEMPTED"
+    assert "log changed" in cluster.job_output("jane", guest)
     assert private.read_text() == ""
 
 
@@ -101,6 +154,22 @@ def test_a_full_spool_loses_no_job(make_cluster):
         cluster.up()
         hold = "data=$(head -c 24000000 /dev/zero | tr '\\0' x)"
         guest = start_guest(cluster, f"{hold}; echo ready; await stop")
+        assert_started_again(cluster, guest, displace_for_good(cluster, guest), "has room for")
+    finally:
+        cluster.down()
+        cluster.run("root", "umount", spool)
+
+
+def test_scratch_files_count_towards_the_room_that_a_dump_needs(make_cluster):
+    cluster = make_cluster(ONE_NODE, start=False)
+    spool = cluster.dir / "spool"
+    spool.mkdir(parents=True)
+    disk = cluster.folder / "disk"
+    cluster.run("root", "/usr/sbin/mkfs.ext4", "-q", disk, "200M")
+    cluster.run("root", "mount", "-o", "loop", disk, spool)
+    try:
+        cluster.up()
+        guest = start_guest(cluster, 'fallocate -l 80M "$TMPDIR/big"; echo ready; await stop')
         assert_started_again(cluster, guest, displace_for_good(cluster, guest), "has room for")
     finally:
         cluster.down()

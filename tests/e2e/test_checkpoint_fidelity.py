@@ -1,0 +1,164 @@
+"""What CRIU alone would resume wrongly, or not at all, comes back as it was."""
+
+import textwrap
+
+import pytest
+from condo import ONE_NODE, TWO_NODES, details, leave, park, reclaim, start_guest, touch
+
+PRELUDE = """\
+import os, time
+
+def await_file(name):
+    while not os.path.exists(name):
+        time.sleep(0.01)
+
+def be_displaced():
+    print("ready", flush=True)
+    await_file("resumed")
+"""
+
+
+@pytest.fixture
+def cluster(make_cluster):
+    return make_cluster(ONE_NODE)
+
+
+def start_python(cluster, program):
+    cluster.write("jane", "guest.py", PRELUDE + textwrap.dedent(program))
+    return start_guest(cluster, "/usr/bin/python3 -u guest.py")
+
+
+def output_after_a_checkpoint(cluster, guest):
+    """The lines that follow "ready"."""
+    owner = park(cluster, guest)
+    touch(cluster, "resumed")
+    leave(cluster, owner)
+    state = cluster.wait_for_end(guest)
+    output = cluster.job_output("jane", guest)
+    assert (state, details(cluster, guest)["Restarts"]) == ("COMPLETED", "0"), output
+    return output.splitlines()[1:]
+
+
+def test_clocks_go_on_across_hosts_with_other_uptimes(make_cluster):
+    cluster = make_cluster(TWO_NODES)
+    cluster.kill("n1")
+    older = ["unshare", "--time", "--fork", "--monotonic=86400", "--boottime=172800"]
+    cluster.run("root", *older, "sublet", "up", "--config", cluster.config_path)
+    program = """
+        import socket
+        def read():
+            return [time.clock_gettime(c) for c in (time.CLOCK_MONOTONIC, time.CLOCK_BOOTTIME)]
+        print("ready")
+        for move in range(4):
+            before = read()
+            await_file(f"moved-{move}")
+            steady = all(0 < now - then < 600 for then, now in zip(before, read()))
+            print(move, socket.gethostname(), steady)
+    """
+    guest = start_python(cluster, program)
+    for move in range(4):
+        user, group = [("bob", "foo"), ("carol", "bar")][move % 2]
+        owner = reclaim(cluster, user=user, partition=group)
+        touch(cluster, f"moved-{move}")
+        cluster.wait_for_output("jane", guest, f"{move} n")
+        leave(cluster, owner)
+    assert cluster.wait_for_end(guest) == "COMPLETED"
+    assert cluster.job_output("jane", guest) == (
+        "ready\n0 n2 True\n1 n1 True\n2 n2 True\n3 n1 True\n"
+    )
+
+
+def test_timerfds_keep_their_deadlines_and_periods(cluster):
+    program = """
+        import ctypes, select, struct
+        libc = ctypes.CDLL(None)
+        ABSOLUTE, SECOND = 1, 10**9
+
+        def timer(clock, flags, value, interval=0):
+            fd = libc.timerfd_create(clock, 0)
+            setting = struct.pack("4q", *divmod(interval, SECOND), *divmod(value, SECOND))
+            assert libc.timerfd_settime(fd, flags, setting, None) == 0
+            return fd
+
+        def is_due_at(fd, clock, deadline):
+            setting = ctypes.create_string_buffer(32)
+            before = time.clock_gettime_ns(clock)
+            libc.timerfd_gettime(fd, setting)
+            after = time.clock_gettime_ns(clock)
+            seconds, fraction = struct.unpack("4q", setting)[2:]
+            return before - SECOND // 20 < deadline - seconds * SECOND - fraction <= after
+
+        clocks = time.CLOCK_MONOTONIC, time.CLOCK_BOOTTIME, time.CLOCK_REALTIME
+        deadlines = {clock: time.clock_gettime_ns(clock) + 600 * SECOND for clock in clocks}
+        timers = {clock: timer(clock, ABSOLUTE, deadlines[clock]) for clock in clocks}
+        unset = timer(time.CLOCK_MONOTONIC, ABSOLUTE, 0)
+        rung = timer(time.CLOCK_MONOTONIC, 0, 1)
+        periodic = timer(time.CLOCK_MONOTONIC, 0, 1, SECOND // 100)
+        be_displaced()
+        print(*(is_due_at(timers[clock], clock, deadlines[clock]) for clock in clocks))
+        print(select.select([unset, rung], [], [], 0)[0] == [rung])
+        print(all(os.read(periodic, 8) for _ in range(3)))
+    """
+    guest = start_python(cluster, program)
+    assert output_after_a_checkpoint(cluster, guest) == ["True True True", "True", "True"]
+
+
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_a_pool_of_python_processes_resumes(cluster, method):
+    program = f"""
+        import multiprocessing
+        if __name__ == "__main__":
+            context = multiprocessing.get_context("{method}")
+            started = context.Barrier(3)
+            with context.Pool(2, started.wait) as pool:
+                started.wait()
+                names = sorted(os.listdir("/dev/shm"))
+                be_displaced()
+                print(sum(pool.map(abs, range(100))), sorted(os.listdir("/dev/shm")) == names)
+    """
+    guest = start_python(cluster, program)
+    assert output_after_a_checkpoint(cluster, guest) == ["4950 True"]
+
+
+def test_a_scratch_file_that_is_open_by_a_lost_name_stays_one_with_its_other_name(cluster):
+    script = """
+        exec 5>"$TMPDIR/old"; ln "$TMPDIR/old" "$TMPDIR/new"; rm "$TMPDIR/old"
+        echo ready; await resumed
+        echo written >&5; cat "$TMPDIR/new"; ls -A "$TMPDIR"
+    """
+    assert output_after_a_checkpoint(cluster, start_guest(cluster, script)) == ["written", "new"]
+
+
+def test_a_lock_on_a_scratch_file_is_still_held(cluster):
+    script = """
+        exec 5>"$TMPDIR/lock"; flock 5
+        echo ready; await resumed
+        flock -n "$TMPDIR/lock" echo free || echo held
+    """
+    assert output_after_a_checkpoint(cluster, start_guest(cluster, script)) == ["held"]
+
+
+def test_sqlite_resumes_in_mid_transaction_with_all_its_locks(cluster):
+    program = """
+        import sqlite3
+        def locks():
+            with open("/proc/locks") as table:
+                rows = [line.split() for line in table]
+            return sorted((row[3], *row[6:]) for row in rows if row[4] == str(os.getpid()))
+
+        database = sqlite3.connect(os.environ["TMPDIR"] + "/db")
+        database.executescript("pragma journal_mode=wal; create table t(a)")
+        database.execute("insert into t values (7)")
+        before = locks()
+        be_displaced()
+        print(len(before), locks() == before)
+        database.commit()
+        print(database.execute("select a from t").fetchall())
+    """
+    guest = start_python(cluster, program)
+    assert output_after_a_checkpoint(cluster, guest) == ["4 True", "[(7,)]"]
+
+
+def test_a_folder_that_gained_files_meanwhile_is_the_same_folder(cluster):
+    guest = start_guest(cluster, "exec 5<.; echo ready; await resumed; ls /dev/fd/5/resumed")
+    assert output_after_a_checkpoint(cluster, guest) == ["/dev/fd/5/resumed"]
