@@ -1,5 +1,6 @@
 #include "partitions/config.h"
 
+#include "common/memory.h"
 #include "partitions/keys.h"
 
 static const struct site_draft site_defaults = {
@@ -15,6 +16,8 @@ struct drafting {
     struct config *config;
     struct node_draft default_node;
     struct partition_draft default_partition;
+    GPtrArray *files; /* The names of those that have said something. */
+    bool in_gres_file;
 };
 
 static bool sets_defaults(const struct setting *name)
@@ -60,6 +63,15 @@ static int draft_partition(struct drafting *drafting, const GArray *settings, st
     return 0;
 }
 
+static int draft_gres(struct drafting *drafting, const GArray *settings, struct error *err)
+{
+    struct gres_draft draft = { .origin = g_array_index(settings, struct setting, 0).origin };
+    if (keys_apply(SCOPE_GRES, settings, &draft, err) < 0)
+        return -err->code;
+    g_array_append_val(drafting->config->gres, draft);
+    return 0;
+}
+
 static int draft_line(void *context, const struct line *line, struct error *err)
 {
     struct drafting *drafting = context;
@@ -68,8 +80,14 @@ static int draft_line(void *context, const struct line *line, struct error *err)
         return -err->code;
     if (settings->len == 0)
         return 0;
+    if (drafting->in_gres_file)
+        return draft_gres(drafting, settings, err);
+    if (drafting->files->len == 0 || drafting->config->end.file != line->origin.file)
+        g_ptr_array_add(drafting->files, (void *)line->origin.file);
     drafting->config->end = line->origin;
-    switch (scope_started_by(g_array_index(settings, struct setting, 0).key)) {
+    switch (scope_of(settings)) {
+    case SCOPE_GRES:
+        return draft_gres(drafting, settings, err);
     case SCOPE_NODE:
         return draft_nodes(drafting, settings, err);
     case SCOPE_NODE_SET:
@@ -81,6 +99,29 @@ static int draft_line(void *context, const struct line *line, struct error *err)
     }
 }
 
+/* Returns whether the file exists and was not in the set of real paths yet. */
+static bool note_file(GHashTable *seen, const char *path)
+{
+    char *real_path = realpath(path, NULL);
+    return real_path && g_hash_table_add(seen, real_path);
+}
+
+static int read_gres_files(const struct line_reader *reader, struct error *err)
+{
+    struct drafting *drafting = reader->context;
+    drafting->in_gres_file = true;
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
+    for (unsigned i = 0; i < drafting->files->len; i++)
+        note_file(seen, drafting->files->pdata[i]);
+    for (unsigned i = 0; i < drafting->files->len; i++) {
+        g_autofree char *folder = g_path_get_dirname(drafting->files->pdata[i]);
+        g_autofree char *path = g_build_filename(folder, "gres.conf", NULL);
+        if (note_file(seen, path) && lines_read(reader, path, NULL, err) < 0)
+            return -err->code;
+    }
+    return 0;
+}
+
 int config_read(const char *path, const char *text, struct config *config, struct error *err)
 {
     *config = (struct config){
@@ -88,11 +129,14 @@ int config_read(const char *path, const char *text, struct config *config, struc
         .nodes = g_array_new(FALSE, FALSE, sizeof(struct node_draft)),
         .node_sets = g_array_new(FALSE, FALSE, sizeof(struct node_set_draft)),
         .partitions = g_array_new(FALSE, FALSE, sizeof(struct partition_draft)),
+        .gres = g_array_new(FALSE, FALSE, sizeof(struct gres_draft)),
         .end = { .file = path, .line = 1 },
         .strings = g_string_chunk_new(4096),
     };
+    g_autoptr(GPtrArray) files = g_ptr_array_new();
     struct drafting drafting = {
         .config = config,
+        .files = files,
         .default_node = { .weight = 1 },
         .default_partition = { .up = true, .priority_tier = 1 },
     };
@@ -102,7 +146,7 @@ int config_read(const char *path, const char *text, struct config *config, struc
         .handle = draft_line,
         .context = &drafting,
     };
-    return lines_read(&reader, path, text, err);
+    return lines_read(&reader, path, text, err) < 0 ? -err->code : read_gres_files(&reader, err);
 }
 
 void config_clear(struct config *config)
@@ -110,5 +154,6 @@ void config_clear(struct config *config)
     g_array_unref(config->nodes);
     g_array_unref(config->node_sets);
     g_array_unref(config->partitions);
+    g_array_unref(config->gres);
     g_string_chunk_free(config->strings);
 }

@@ -17,14 +17,20 @@ struct preempt_choice {
     enum preempt_mode mode;
 };
 
+struct gpu_default {
+    bool given;
+    uint64_t amount;
+};
+
 /* What a partition takes from the site unless it says otherwise. */
 struct partition_rules {
     struct preempt_choice preempt;
     struct memory_rule default_memory, max_memory;
+    struct gpu_default cpus_per_gpu, memory_per_gpu;
 };
 
 struct site_draft {
-    const char *cluster_name, *mail_program;
+    const char *cluster_name, *mail_program, *gres_types;
     bool preempt_by_tier;
     uint32_t kill_wait_s, min_job_age_s, max_array_size, max_job_count;
     struct partition_rules rules;
@@ -36,6 +42,15 @@ struct node_draft {
     uint32_t cpus, boards, sockets_per_board, cores_per_socket, threads_per_core, weight;
     uint64_t memory_mib;
     const char *features;
+    struct setting gres;
+};
+
+/* A line of gres.conf. Without `nodes` it is for each node that has the resource. */
+struct gres_draft {
+    struct origin origin;
+    struct setting nodes, files;
+    const char *name, *type;
+    uint64_t count;
 };
 
 struct node_set_draft {

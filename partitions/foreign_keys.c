@@ -49,7 +49,7 @@ static const char *const inert_site_keys[] = {
     "PriorityWeightFairshare", "PriorityWeightJobSize", "PriorityWeightPartition",
     "PriorityWeightQOS", "PriorityWeightTRES",
     /* Details of features that are refused where they are asked for. */
-    "CpuFreqGovernors", "DependencyParameters", "GresTypes", "HealthCheckInterval",
+    "CpuFreqGovernors", "DependencyParameters", "HealthCheckInterval",
     "HealthCheckNodeState", "InteractiveStepOptions", "PrologFlags", "RebootProgram",
     "ResumeFailProgram", "ResumeProgram", "ResumeRate", "ResumeTimeout", "ResvOverRun",
     "ScronParameters", "SuspendExcNodes", "SuspendExcParts", "SuspendExcStates", "SuspendProgram",
@@ -67,6 +67,11 @@ static const char *const inert_partition_keys[] = {
     "TRESBillingWeights",
     NULL,
 };
+
+static const char *const inert_gres_keys[] = {
+    "CPUs", "Cores", "Links",
+    NULL,
+};
 /* clang-format on */
 
 struct refused_key {
@@ -79,7 +84,7 @@ struct refused_key {
 #define NO_LIMIT "UNLIMITED|INFINITE|-1"
 
 #define NO_ACCOUNTS "has no accounts or QOS, and admits users by Owner and AllowGroups"
-#define NO_DEVICES "schedules only CPUs and memory"
+#define NO_DEVICES "schedules only what nodes have: CPUs, memory and Gres"
 #define NO_HOOKS "runs no site scripts or plugins"
 #define NO_POWER "does not manage the power of nodes"
 #define NO_SHARING "gives each job the CPUs that it asks for, and shares none"
@@ -91,8 +96,6 @@ static const struct refused_key refused_site_keys[] = {
     { "AccountingStorageEnforce", NO_ACCOUNTS, OFF },
     { "TrackWCKey", NO_ACCOUNTS, OFF },
     { "BurstBufferType", NO_DEVICES, "burst_buffer/none" },
-    { "DefCpuPerGPU", NO_DEVICES, "0" },
-    { "DefMemPerGPU", NO_DEVICES, "0" },
     { "Licenses", NO_DEVICES, "" },
     { "CliFilterPlugins", NO_HOOKS, "" },
     { "Epilog", NO_HOOKS, "" },
@@ -146,7 +149,6 @@ static const struct refused_key refused_site_keys[] = {
 };
 
 static const struct refused_key refused_node_keys[] = {
-    { "Gres", NO_DEVICES, "" },
     { "CoreSpecCount", NO_SYSTEM_SHARE, "0" },
     { "CpuSpecList", NO_SYSTEM_SHARE, "" },
     { "MemSpecLimit", NO_SYSTEM_SHARE, "0" },
@@ -161,8 +163,6 @@ static const struct refused_key refused_partition_keys[] = {
     { "DenyAccounts", NO_ACCOUNTS, "" },
     { "DenyQos", NO_ACCOUNTS, "" },
     { "QOS", NO_ACCOUNTS, "N/A" },
-    { "DefCpuPerGPU", NO_DEVICES, "0" },
-    { "DefMemPerGPU", NO_DEVICES, "0" },
     { "PowerDownOnIdle", NO_POWER, OFF },
     { "SuspendTime", NO_POWER, "INFINITE|NONE|-1" },
     { "OverSubscribe", NO_SHARING, "NO|FORCE:1" },
@@ -185,6 +185,12 @@ static const struct refused_key refused_partition_keys[] = {
     { 0 },
 };
 
+static const struct refused_key refused_gres_keys[] = {
+    { "Flags", NO_SUCH_CHOICE, "nvidia_gpu_env|CountOnly" },
+    { "MultipleFiles", "finds the files of a MIG instance through NVML", "" },
+    { 0 },
+};
+
 static const char *const no_inert_keys[] = { NULL };
 static const struct refused_key no_refused_keys[] = { { 0 } };
 
@@ -196,6 +202,7 @@ static const struct {
     [SCOPE_NODE] = { inert_node_keys, refused_node_keys },
     [SCOPE_NODE_SET] = { no_inert_keys, no_refused_keys },
     [SCOPE_PARTITION] = { inert_partition_keys, refused_partition_keys },
+    [SCOPE_GRES] = { inert_gres_keys, refused_gres_keys },
 };
 
 static bool has_word(const char *const *words, const char *wanted)

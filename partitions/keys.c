@@ -5,6 +5,7 @@
 #include "common/memory.h"
 #include "common/task_set.h"
 #include "partitions/foreign_keys.h"
+#include "partitions/gres.h"
 #include "partitions/values.h"
 
 enum {
@@ -22,6 +23,7 @@ struct key {
 #define NODE(field) .offset = offsetof(struct node_draft, field)
 #define NODE_SET(field) .offset = offsetof(struct node_set_draft, field)
 #define PARTITION(field) .offset = offsetof(struct partition_draft, field)
+#define GRES(field) .offset = offsetof(struct gres_draft, field)
 
 static const struct key site_keys[] = {
     { "ClusterName", read_name, SITE(cluster_name) },
@@ -31,6 +33,9 @@ static const struct key site_keys[] = {
     { "DefMemPerNode", read_memory_per_node, SITE(rules.default_memory) },
     { "MaxMemPerCPU", read_memory_per_cpu, SITE(rules.max_memory) },
     { "MaxMemPerNode", read_memory_per_node, SITE(rules.max_memory) },
+    { "DefCpuPerGPU", read_cpus_per_gpu, SITE(rules.cpus_per_gpu) },
+    { "DefMemPerGPU", read_memory_per_gpu, SITE(rules.memory_per_gpu) },
+    { "GresTypes", read_gres_names, SITE(gres_types) },
     { "KillWait", read_count, SITE(kill_wait_s), .max = UINT16_MAX },
     { "MinJobAge", read_count, SITE(min_job_age_s), .min = 1, .max = INT32_MAX },
     { "MaxArraySize", read_count, SITE(max_array_size), .max = MAX_ARRAY_TASK + 1 },
@@ -52,6 +57,7 @@ static const struct key node_keys[] = {
     { "Weight", read_count, NODE(weight), .max = UINT32_MAX },
     { "Feature", read_features, NODE(features) },
     { "Features", read_features, NODE(features) },
+    { "Gres", read_for_later, NODE(gres) },
     { 0 },
 };
 
@@ -79,19 +85,40 @@ static const struct key partition_keys[] = {
     { "DefMemPerNode", read_memory_per_node, PARTITION(rules.default_memory) },
     { "MaxMemPerCPU", read_memory_per_cpu, PARTITION(rules.max_memory) },
     { "MaxMemPerNode", read_memory_per_node, PARTITION(rules.max_memory) },
+    { "DefCpuPerGPU", read_cpus_per_gpu, PARTITION(rules.cpus_per_gpu) },
+    { "DefMemPerGPU", read_memory_per_gpu, PARTITION(rules.memory_per_gpu) },
+    { 0 },
+};
+
+static const struct key gres_keys[] = {
+    { "Name", read_gres_name, GRES(name) },
+    { "NodeName", read_for_later, GRES(nodes) },
+    { "Type", read_name, GRES(type) },
+    { "File", read_for_later, GRES(files) },
+    { "Count", read_gres_count, GRES(count) },
+    { .name = "AutoDetect", .read = read_auto_detect },
     { 0 },
 };
 
 /* Except for the site's, the first key of a table starts its kind of line. */
 static const struct key *const keys_by_scope[] = {
-    [SCOPE_SITE] = site_keys,
-    [SCOPE_NODE] = node_keys,
-    [SCOPE_NODE_SET] = node_set_keys,
-    [SCOPE_PARTITION] = partition_keys,
+    [SCOPE_SITE] = site_keys,           [SCOPE_NODE] = node_keys, [SCOPE_NODE_SET] = node_set_keys,
+    [SCOPE_PARTITION] = partition_keys, [SCOPE_GRES] = gres_keys,
 };
 
-enum scope scope_started_by(const char *key)
+static bool has_key(const GArray *settings, const char *key)
 {
+    for (unsigned i = 0; i < settings->len; i++)
+        if (g_ascii_strcasecmp(g_array_index(settings, struct setting, i).key, key) == 0)
+            return true;
+    return false;
+}
+
+enum scope scope_of(const GArray *settings)
+{
+    if (has_key(settings, "Name") || has_key(settings, "AutoDetect"))
+        return SCOPE_GRES;
+    const char *key = g_array_index(settings, struct setting, 0).key;
     for (enum scope scope = SCOPE_NODE; scope <= SCOPE_PARTITION; scope++)
         if (g_ascii_strcasecmp(key, keys_by_scope[scope]->name) == 0)
             return scope;
@@ -122,7 +149,13 @@ static const char *nearest_key(enum scope scope, const char *typed)
 
 static int refuse_unknown_key(enum scope scope, const char *name, struct error *err)
 {
-    static const enum scope likeliest_first[] = { SCOPE_PARTITION, SCOPE_NODE, SCOPE_NODE_SET };
+    static const enum scope likeliest_first[] = { SCOPE_PARTITION, SCOPE_NODE, SCOPE_NODE_SET,
+                                                  SCOPE_GRES };
+    if (scope == SCOPE_GRES)
+        return error_set(err, EINVAL,
+                         "unknown setting \"%.40s\"; a line that describes a resource takes "
+                         "NodeName, Name, Type, File and Count",
+                         name);
     if (find_key(SCOPE_SITE, name) && !find_key(SCOPE_PARTITION, name))
         return error_set(err, EINVAL, "%s belongs on a line of its own", name);
     for (size_t i = 0; i < ARRAY_LENGTH(likeliest_first); i++)

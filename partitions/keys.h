@@ -9,10 +9,11 @@ enum scope {
     SCOPE_NODE,      /* struct node_draft */
     SCOPE_NODE_SET,  /* struct node_set_draft */
     SCOPE_PARTITION, /* struct partition_draft */
+    SCOPE_GRES,      /* struct gres_draft */
 };
 
-/* The kind of line that starts with this key. */
-enum scope scope_started_by(const char *key);
+/* The kind of line that these struct settings make, of which there is at least one. */
+enum scope scope_of(const GArray *settings);
 
 /* Stores the settings of one line in the draft, or says which one is refused and why. */
 int keys_apply(enum scope scope, const GArray *settings, void *draft, struct error *err);

@@ -6,6 +6,7 @@
 #include "common/hostlist.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "partitions/gres.h"
 #include "partitions/values.h"
 
 static uint64_t or_one(uint64_t count)
@@ -93,15 +94,20 @@ static int compare_names(const void *left, const void *right)
     return strverscmp(a->name, b->name);
 }
 
-int nodes_build(struct site *site, const GArray *drafts, struct error *err)
+int nodes_build(struct site *site, const GArray *drafts, const char *gres_types, struct error *err)
 {
     g_autoptr(GHashTable) defined = g_hash_table_new(g_str_hash, g_str_equal);
     GArray *nodes = g_array_new(FALSE, FALSE, sizeof(struct site_node));
     int result = 0;
     for (unsigned i = 0; i < drafts->len && result == 0; i++) {
         const struct node_draft *draft = &g_array_index(drafts, struct node_draft, i);
+        unsigned first = nodes->len;
         if (add_nodes(draft, nodes, defined, err) < 0)
             result = error_in(err, &draft->names);
+        for (unsigned n = first; n < nodes->len && result == 0; n++)
+            if (gres_declare(&g_array_index(nodes, struct site_node, n), draft->gres.value,
+                             gres_types, err) < 0)
+                result = error_in(err, &draft->gres);
     }
     g_array_sort(nodes, compare_names);
     site->node_count = nodes->len;

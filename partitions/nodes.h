@@ -3,9 +3,9 @@
 
 #include "partitions/draft.h"
 
-/* Sets the site's nodes from an array of struct node_draft. After a failure the site is fit only
- * to be freed. */
-int nodes_build(struct site *site, const GArray *drafts, struct error *err);
+/* Sets the site's nodes from an array of struct node_draft. `gres_types` may be NULL. After a
+ * failure the site is fit only to be freed. */
+int nodes_build(struct site *site, const GArray *drafts, const char *gres_types, struct error *err);
 
 /* Adds a NodeSet to a table from name to a bool for each node, which frees with free(). */
 int node_set_define(const struct site *site, GHashTable *sets, const struct node_set_draft *draft,

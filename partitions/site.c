@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "partitions/config.h"
+#include "partitions/gres.h"
 #include "partitions/nodes.h"
 #include "partitions/values.h"
 
@@ -32,6 +33,8 @@ static struct partition_rules overlay(struct partition_rules base, struct partit
         .preempt = own.preempt.given ? own.preempt : base.preempt,
         .default_memory = own.default_memory.given ? own.default_memory : base.default_memory,
         .max_memory = own.max_memory.given ? own.max_memory : base.max_memory,
+        .cpus_per_gpu = own.cpus_per_gpu.given ? own.cpus_per_gpu : base.cpus_per_gpu,
+        .memory_per_gpu = own.memory_per_gpu.given ? own.memory_per_gpu : base.memory_per_gpu,
     };
 }
 
@@ -83,6 +86,8 @@ static void add_partition(struct site *site, const struct partition_draft *draft
         .default_memory_per_node_mib = rules.default_memory.per_node_mib,
         .max_memory_per_cpu_mib = rules.max_memory.per_cpu_mib,
         .max_memory_per_node_mib = rules.max_memory.per_node_mib,
+        .default_cpus_per_gpu = (uint32_t)rules.cpus_per_gpu.amount,
+        .default_memory_per_gpu_mib = rules.memory_per_gpu.amount,
     };
     partition->nodes = (unsigned *)g_array_free(nodes, FALSE);
     if (draft->is_default)
@@ -142,7 +147,8 @@ static int build_site(const struct config *config, struct site **out, struct err
         .mail_program = g_strdup(config->site.mail_program),
         .nodes_by_name = g_hash_table_new(g_str_hash, g_str_equal),
     };
-    if (nodes_build(site, config->nodes, err) < 0 || build_partitions(site, config, err) < 0) {
+    if (nodes_build(site, config->nodes, config->site.gres_types, err) < 0 ||
+        gres_describe(site, config->gres, err) < 0 || build_partitions(site, config, err) < 0) {
         site_free(site);
         return -err->code;
     }
@@ -178,6 +184,7 @@ void site_free(struct site *site)
     for (unsigned i = 0; i < site->node_count; i++) {
         g_free(site->nodes[i].name);
         g_strfreev(site->nodes[i].features);
+        gres_free(&site->nodes[i]);
     }
     for (unsigned i = 0; i < site->partition_count; i++) {
         g_free(site->partitions[i].name);

@@ -17,7 +17,8 @@ enum preempt_mode {
 };
 
 enum {
-    MAX_NODE_GRES = 8
+    MAX_NODE_GRES = 8,
+    MAX_GRES_COUNT = 1000 * 1000 * 1000, /* On a node, of all types of a name together. */
 };
 
 /* A node's GPUs, or another countable resource, of one type. */
@@ -55,6 +56,8 @@ struct partition {
     uint32_t max_nodes;
     uint64_t default_memory_per_cpu_mib, default_memory_per_node_mib; /* At most one is set. */
     uint64_t max_memory_per_cpu_mib, max_memory_per_node_mib;
+    uint32_t default_cpus_per_gpu;
+    uint64_t default_memory_per_gpu_mib;
 };
 
 struct site {

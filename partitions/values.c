@@ -218,3 +218,18 @@ int read_memory_per_node(const struct value *value, void *field, struct error *e
 {
     return read_memory_rule(value->setting->value, false, field, err);
 }
+
+int read_cpus_per_gpu(const struct value *value, void *field, struct error *err)
+{
+    struct gpu_default *rule = field;
+    rule->given = true;
+    return parse_count(value->setting->value, 0, UINT16_MAX, &rule->amount, err);
+}
+
+int read_memory_per_gpu(const struct value *value, void *field, struct error *err)
+{
+    struct gpu_default *rule = field;
+    *rule = (struct gpu_default){ .given = true };
+    const char *text = value->setting->value;
+    return means_unlimited(text) ? 0 : parse_size(text, &rule->amount, err);
+}

@@ -27,6 +27,8 @@ value_reader read_time_limit;      /* uint32_t, 0 for UNLIMITED */
 value_reader read_node_memory;     /* uint64_t */
 value_reader read_memory_per_cpu;  /* struct memory_rule */
 value_reader read_memory_per_node; /* struct memory_rule */
+value_reader read_cpus_per_gpu;    /* struct gpu_default */
+value_reader read_memory_per_gpu;  /* struct gpu_default */
 
 /* Passes a name that is safe as a file name, as a host name and on a terminal. */
 int name_check(const char *name, struct error *err);

@@ -84,7 +84,7 @@ static void a_setting_with_nothing_to_do_here_is_accepted(void **state)
 static void a_rule_that_is_not_enforced_is_refused_by_name(void **state)
 {
     assert_refused("Prolog=/etc/prolog", "site.conf:1: Prolog=/etc/prolog is not supported");
-    assert_refused("NodeName=n1 gres=gpu:2", "Gres=gpu:2 is not supported");
+    assert_refused("NodeName=n1 memspeclimit=9", "MemSpecLimit=9 is not supported");
     assert_refused("NodeName=n1 State=DRAIN", "State=DRAIN is not supported");
     assert_refused("PartitionName=p AllowAccounts=lab", "or write AllowAccounts=ALL");
     assert_refused("PartitionName=p OverSubscribe=FORCE", "OverSubscribe=FORCE is not supported");
