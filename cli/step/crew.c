@@ -1,5 +1,7 @@
 #include "cli/step/crew.h"
 
+#include <sys/wait.h>
+
 #include "cli/step/hub.h"
 #include "cli/step/input.h"
 #include "cli/step/output.h"
@@ -13,6 +15,8 @@ struct member {
     bool is_busy;
     bool takes_input;
     bool owes_receipt;
+    uint32_t last_rank; /* Of its task that exited last, as is the next. */
+    int last_status;
 };
 
 struct crew {
@@ -107,6 +111,24 @@ static void fail(struct member *member, const char *why, bool is_lost)
     member->crew->handlers->failed(member->crew->owner, why, is_lost);
 }
 
+/* A node that is done has no MPI server left to notice that the others wait for it. */
+static void look_for_deserters(const struct crew *crew)
+{
+    const StepLayout *layout = crew->launch->layout;
+    for (uint32_t node = 0; node < layout->n_nodes; node++) {
+        const struct member *member = &crew->members[layout->nodes[node]->share];
+        if (member->is_busy || !hub_awaits(crew->hub, node))
+            continue;
+        int status = member->last_status;
+        Abort notice = ABORT__INIT;
+        notice.rank = member->last_rank;
+        notice.exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status) ?: 1;
+        notice.message = (char *)"it ended without calling MPI_Init, where others wait";
+        crew->handlers->aborted(crew->owner, &notice);
+        return;
+    }
+}
+
 static int take_report(struct member *member, FromAgent *message, struct error *err)
 {
     struct crew *crew = member->crew;
@@ -124,18 +146,24 @@ static int take_report(struct member *member, FromAgent *message, struct error *
         if (message->exit->rank >= tasks)
             return error_set(err, EBADMSG, "it sent the exit of no task");
         output_end_task(crew->output, message->exit->rank);
+        member->last_rank = message->exit->rank;
+        member->last_status = message->exit->wait_status;
         crew->handlers->task_ended(crew->owner, message->exit);
         return 0;
     case FROM_AGENT__KIND_INPUT_TAKEN:
         note_receipt(member);
         return 0;
     case FROM_AGENT__KIND_CONTRIBUTION:
-        return hub_contribute(crew->hub, member->node, message->contribution, err);
+        if (hub_contribute(crew->hub, member->node, message->contribution, err) < 0)
+            return -err->code;
+        look_for_deserters(crew);
+        return 0;
     case FROM_AGENT__KIND_ABORT:
         crew->handlers->aborted(crew->owner, message->abort);
         return 0;
     case FROM_AGENT__KIND_DONE:
         retire(member);
+        look_for_deserters(crew);
         return 0;
     default:
         return error_set(err, EBADMSG, "it sent a message out of turn");

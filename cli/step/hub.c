@@ -129,3 +129,13 @@ int hub_contribute(struct hub *hub, uint32_t node, const Exchange *contribution,
     }
     return 0;
 }
+
+bool hub_awaits(const struct hub *hub, uint32_t node)
+{
+    for (const struct round *round = hub->rounds; round; round = round->next) {
+        ssize_t place = find_place(hub, round->model, node);
+        if (place >= 0 && !round->parts[place])
+            return true;
+    }
+    return false;
+}

@@ -1,6 +1,8 @@
 /* Gathers what the MPI servers of a step's nodes contribute, as step.proto's Exchange says. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "common/error.h"
 #include "common/wire/step.pb-c.h"
 
@@ -14,3 +16,6 @@ void hub_free(struct hub *hub); /* Accepts NULL. */
 
 /* A node that repeats a tag before the others have made theirs contributes to the next round. */
 int hub_contribute(struct hub *hub, uint32_t node, const Exchange *contribution, struct error *err);
+
+/* Whether some round still lacks this node's contribution. */
+bool hub_awaits(const struct hub *hub, uint32_t node);

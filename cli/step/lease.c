@@ -390,7 +390,7 @@ void lease_release(struct lease *lease, struct link *const *head, bool has_answe
     release.release = wait_status;
     link_send(*head, &release);
 
-    /* A relay that still waits for the agent to start forgets a caller who hangs up. */
+    /* A relay that still waits for the agent to start soon forgets a caller who hangs up. */
     cleanup_with(free_alarm) struct event *limit = alarm_new(lease, RELEASE_PATIENCE_MS);
     while (*head && (!has_answered || link_backlog(*head) > 0) && !has_rung(limit))
         loop_turn(lease->loop);

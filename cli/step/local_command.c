@@ -148,10 +148,15 @@ int local_command_run(struct event_base *loop, struct writer *writer, struct lea
     };
     struct holder holder = { .terminal_fd = open("/dev/tty", O_RDWR | O_CLOEXEC) };
     signal(SIGCHLD, SIG_DFL);
-    struct signal_watch *watch = signal_watch_new(loop, signals, on_signal, &holder);
     struct error err;
     holder.head = lease_call(lease, HEAD_SHARE, &handlers, &holder, &err);
-    if (holder.head && (holder.child = start_child(arguments)) < 0)
+    /* The job is held before the command starts, so that it ends whenever this process dies. */
+    while (holder.head && link_backlog(holder.head) > 0)
+        loop_turn(loop);
+    struct signal_watch *watch = signal_watch_new(loop, signals, on_signal, &holder);
+    if (holder.loss)
+        error_set(&err, EPIPE, "%s", holder.loss);
+    else if (holder.head && (holder.child = start_child(arguments)) < 0)
         error_from_errno(&err, "cannot start %s", arguments[0]);
 
     int code = EXIT_FAILURE;

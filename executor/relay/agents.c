@@ -16,6 +16,8 @@ enum {
     LONGEST_PAUSE_NS = 50 * 1000 * 1000,
     /* A launch may wait this long for displaced jobs to be dumped. */
     LAUNCH_PATIENCE_MS = 10 * 60 * 1000,
+    /* What a caller sent before it hung up may hold or release the job, which else would linger. */
+    ABSENT_CALLER_PATIENCE_MS = 5000,
 };
 
 /* The name lies in the user's own folder, so it is neither followed nor trusted. */
@@ -59,8 +61,10 @@ int agent_connect(const char *spools, const Call *call, int caller_fd, struct er
             return error_set(err, ESRCH, "job %u has ended on node %s", call->job, call->node);
         was_there = is_there;
         if (ppoll(&(struct pollfd){ caller_fd, POLLRDHUP, 0 }, 1,
-                  &(struct timespec){ .tv_nsec = pause_ns }, NULL) != 0)
-            break;
+                  &(struct timespec){ .tv_nsec = pause_ns }, NULL) > 0) {
+            deadline = steady_clock_ms() + ABSENT_CALLER_PATIENCE_MS;
+            caller_fd = -1;
+        }
         pause_ns += pause_ns < LONGEST_PAUSE_NS ? pause_ns / 16 : 0;
     }
     return error_set(err, ETIMEDOUT, "job %u has not started on node %s", call->job, call->node);
