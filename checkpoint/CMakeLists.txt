@@ -1,6 +1,6 @@
 sublet_library(checkpoint
-  checkpoint.c clocks.c criu.c examine.c held_file.c image.c private_folders.c process_stat.c
-  record_locks.c refusals.c stamps.c timers.c user_rights.c)
+  checkpoint.c clocks.c connections.c criu.c examine.c held_file.c image.c private_folders.c
+  process_stat.c record_locks.c refusals.c stamps.c timers.c user_rights.c)
 sublet_schema(checkpoint manifest.proto)
 target_include_directories(checkpoint SYSTEM PRIVATE ${CRIU_INCLUDE_DIR})
 target_link_libraries(checkpoint PUBLIC ${CRIU_ARCHIVE} common PRIVATE ${CAP_ARCHIVE} ${XXHASH_ARCHIVE})

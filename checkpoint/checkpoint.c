@@ -50,7 +50,7 @@ int checkpoint_dump(const struct checkpoint_setup *setup, const Manifest *facts,
         examine_job(setup, manifest, err) < 0 || check_room(setup, err) < 0)
         return -err->code;
     struct dump dump = { setup, manifest };
-    if (criu_dump_tree(setup, manifest->root_pid, complete_image, &dump, err) == 0)
+    if (criu_dump_tree(setup, manifest, complete_image, &dump, err) == 0)
         return 0;
     if (err->code == EAGAIN) /* As from fork(). It would promise that nothing was touched. */
         err->code = EIO;
@@ -84,5 +84,5 @@ int checkpoint_restore(const struct checkpoint_setup *setup, const Manifest *man
         private_folders_unpack(setup->private_folders, setup->image_fd, err) < 0)
         return -err->code;
     struct restore restore = { manifest, may_resume, context };
-    return criu_restore_tree(setup, before_resuming, &restore, err);
+    return criu_restore_tree(setup, manifest, before_resuming, &restore, err);
 }

@@ -69,9 +69,10 @@ static int on_notification(char *moment, criu_notify_arg_t argument)
     return hook.failed ? -1 : 0;
 }
 
-/* CRIU is not allowed connections. It is allowed locks, and to link files whose names are gone,
- * because the examination has refused those that lie outside the private folders. */
-static int set_options(const struct checkpoint_setup *setup, const char *log, struct error *err)
+/* CRIU is allowed connections, locks, and to link files whose names are gone, because the
+ * examination has refused those that reach beyond the job and its private folders. */
+static int set_options(const struct checkpoint_setup *setup, const Manifest *manifest,
+                       const char *log, struct error *err)
 {
     autofree char *program = xasprintf("/proc/self/fd/%d/criu", setup->tools_fd);
     if (criu_init_opts() < 0 || criu_set_service_binary(program) < 0 ||
@@ -84,6 +85,7 @@ static int set_options(const struct checkpoint_setup *setup, const char *log, st
     criu_set_manage_cgroups_mode(CRIU_CG_MODE_IGNORE);
     criu_set_cpu_cap(COMPARE_FPU | COMPARE_INSTRUCTIONS);
     criu_set_ghost_limit(MAX_DELETED_FILE_BYTES);
+    criu_set_tcp_established(manifest->uses_tcp);
     criu_set_file_locks(true);
     criu_set_link_remap(true);
     criu_set_notify_cb(on_notification);
@@ -133,22 +135,22 @@ static void set_hook(const char *moment, criu_hook *function, void *context, str
     hook.err = err;
 }
 
-int criu_dump_tree(const struct checkpoint_setup *setup, int root_pid, criu_hook *before_killing,
-                   void *context, struct error *err)
+int criu_dump_tree(const struct checkpoint_setup *setup, const Manifest *manifest,
+                   criu_hook *before_killing, void *context, struct error *err)
 {
-    if (set_options(setup, "dump.log", err) < 0)
+    if (set_options(setup, manifest, "dump.log", err) < 0)
         return -err->code;
-    criu_set_pid(root_pid);
+    criu_set_pid(manifest->root_pid);
     if (setup->cgroup)
         criu_set_freeze_cgroup(setup->cgroup);
     set_hook("post-dump", before_killing, context, err);
     return criu_dump() < 0 ? explain_failure(setup, "dump.log", err) : 0;
 }
 
-int criu_restore_tree(const struct checkpoint_setup *setup, criu_hook *before_resuming,
-                      void *context, struct error *err)
+int criu_restore_tree(const struct checkpoint_setup *setup, const Manifest *manifest,
+                      criu_hook *before_resuming, void *context, struct error *err)
 {
-    if (set_options(setup, "restore.log", err) < 0)
+    if (set_options(setup, manifest, "restore.log", err) < 0)
         return -err->code;
     set_hook("post-restore", before_resuming, context, err);
     return criu_restore() <= 0 ? explain_failure(setup, "restore.log", err) : 0;

@@ -10,7 +10,7 @@ int criu_take_rights(const struct checkpoint_setup *setup, struct error *err);
 /* Called at the last moment at which a failure still undoes the whole operation. */
 typedef int criu_hook(void *context, struct error *err);
 
-int criu_dump_tree(const struct checkpoint_setup *setup, int root_pid, criu_hook *before_killing,
-                   void *context, struct error *err);
-int criu_restore_tree(const struct checkpoint_setup *setup, criu_hook *before_resuming,
-                      void *context, struct error *err);
+int criu_dump_tree(const struct checkpoint_setup *setup, const Manifest *manifest,
+                   criu_hook *before_killing, void *context, struct error *err);
+int criu_restore_tree(const struct checkpoint_setup *setup, const Manifest *manifest,
+                      criu_hook *before_resuming, void *context, struct error *err);

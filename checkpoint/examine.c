@@ -3,18 +3,20 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "checkpoint/connections.h"
 #include "checkpoint/process_stat.h"
 #include "checkpoint/record_locks.h"
 #include "checkpoint/refusals.h"
 #include "checkpoint/stamps.h"
 #include "checkpoint/timers.h"
 #include "common/file.h"
-#include "common/memory.h"
+#include "common/message.h"
 
 struct examination {
     const struct checkpoint_setup *setup;
     Manifest *manifest;
     struct stamping stamping;
+    struct connections connections;
 };
 
 static bool lies_in(const char *path, const char *folder)
@@ -37,6 +39,7 @@ static int examine_file(void *context, const struct held_file *file, struct erro
     const struct checkpoint_setup *setup = examination->setup;
     bool travels = is_private(setup, file->path);
     if (refuse_unrestorable(file, travels, err) < 0 ||
+        connections_add(&examination->connections, file, err) < 0 ||
         record_locks_note(examination->manifest, file, err) < 0 ||
         timers_note(examination->manifest, file, err) < 0)
         return -err->code;
@@ -65,12 +68,18 @@ int examine_job(const struct checkpoint_setup *setup, Manifest *manifest, struct
     else if (file_read(AT_FDCWD, members_path, 1 << 26, &members, NULL, err) < 0)
         return -err->code;
 
-    struct examination examination = { setup, manifest, { .manifest = manifest } };
+    struct examination examination = { .setup = setup,
+                                       .manifest = manifest,
+                                       .stamping.manifest = manifest };
     int result = 0;
     char *rest = NULL;
     for (char *pid = strtok_r(members, "\n", &rest); pid && result == 0;
          pid = strtok_r(NULL, "\n", &rest))
         result = examine_process(&examination, (int)strtol(pid, NULL, 10), err);
+    if (result == 0)
+        result = connections_check(&examination.connections, err);
+    MESSAGE_SET(manifest, uses_tcp, examination.connections.count > 0);
+    connections_free(&examination.connections);
     stamps_finish(&examination.stamping, result == 0);
     return result;
 }

@@ -2,58 +2,9 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <poll.h>
 #include <string.h>
-#include <sys/socket.h>
 
 #include "common/memory.h"
-
-static int socket_option(int fd, int name)
-{
-    int value = -1;
-    getsockopt(fd, SOL_SOCKET, name, &value, &(socklen_t){ sizeof value });
-    return value;
-}
-
-static bool has_peer(int fd)
-{
-    struct sockaddr_storage peer;
-    return getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){ sizeof peer }) == 0;
-}
-
-static bool is_network_connection(int fd)
-{
-    struct tcp_info tcp = { 0 };
-    if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &tcp, &(socklen_t){ sizeof tcp }) < 0)
-        return has_peer(fd);
-    return tcp.tcpi_state != TCP_CLOSE && tcp.tcpi_state != TCP_LISTEN;
-}
-
-/* A process outside the job's PID namespace has the number 0 in it. A connection that the other end
- * has closed leads nowhere. CRIU refuses the rarer kinds, such as datagrams, by itself. */
-static bool leads_outside(int fd)
-{
-    struct ucred peer = { 0 };
-    struct pollfd hang_up = { .fd = fd };
-    return socket_option(fd, SO_TYPE) != SOCK_DGRAM && has_peer(fd) &&
-           getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer }) == 0 &&
-           peer.pid == 0 && poll(&hang_up, 1, 0) == 0;
-}
-
-static int refuse_connection(const struct held_file *file, struct error *err)
-{
-    autoclose int fd = descriptor_borrow(file->pid, file->fd, err);
-    if (fd < 0)
-        return fd;
-    int domain = socket_option(fd, SO_DOMAIN);
-    if ((domain == AF_INET || domain == AF_INET6) && is_network_connection(fd))
-        return error_set(err, EAGAIN, "it has a network connection open");
-    if (domain == AF_UNIX && leads_outside(fd))
-        return error_set(err, EAGAIN, "it has a connection to a program outside the job");
-    return 0;
-}
 
 /* The name by which it was opened is gone, but the file lives on under another. NFS gives such a
  * name to every file that is deleted while open. */
@@ -83,8 +34,6 @@ static bool can_reopen(const struct held_file *file)
 
 int refuse_unrestorable(const struct held_file *file, bool travels, struct error *err)
 {
-    if (file->hold == HOLD_DESCRIPTOR && file->file_system == SOCKFS_MAGIC)
-        return refuse_connection(file, err);
     if (strstr(file->info, "\ninotify wd:") || strstr(file->info, "\nfanotify ino:"))
         return error_set(err, ENOTSUP,
                          "it watches files for changes (inotify), as \"tail -f\" does");

@@ -1,4 +1,4 @@
-/* What a job must not hold when it is dumped. */
+/* The files that a job must not hold when it is dumped. */
 #pragma once
 
 #include <stdbool.h>

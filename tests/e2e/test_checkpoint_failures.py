@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import textwrap
 
 import pytest
 from condo import ONE_NODE, TWO_NODES, details, job_cgroup, leave, park, reclaim, start_guest, touch
@@ -34,6 +35,20 @@ def test_a_connection_to_the_outside_is_not_dumped(cluster):
         connect = f"exec 5<>/dev/tcp/127.0.0.1/{server.getsockname()[1]}"
         guest = start_guest(cluster, f"{connect}; echo ready; await stop")
         assert_started_again(cluster, guest, displace_for_good(cluster, guest), "connection")
+
+
+def test_a_connection_within_the_job_is_not_dumped_while_data_is_on_its_way(cluster):
+    program = """
+        import os, socket
+        server = socket.create_server(("127.0.0.1", 0))
+        client = socket.create_connection(server.getsockname())
+        peer = server.accept()
+        client.send(bytes(64 << 20), socket.MSG_DONTWAIT)
+        os.system("echo ready; until [ -e stop ]; do sleep 0.02; done")
+    """
+    cluster.write("jane", "guest.py", textwrap.dedent(program))
+    guest = start_guest(cluster, "/usr/bin/python3 guest.py")
+    assert_started_again(cluster, guest, displace_for_good(cluster, guest), "data on its way")
 
 
 def test_a_held_lock_is_not_dumped(cluster):

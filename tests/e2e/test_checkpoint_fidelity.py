@@ -28,15 +28,18 @@ def start_python(cluster, program):
     return start_guest(cluster, "/usr/bin/python3 -u guest.py")
 
 
-def output_after_a_checkpoint(cluster, guest):
+def output_once_resumed(cluster, guest, owner):
     """The lines that follow "ready"."""
-    owner = park(cluster, guest)
     touch(cluster, "resumed")
     leave(cluster, owner)
     state = cluster.wait_for_end(guest)
     output = cluster.job_output("jane", guest)
     assert (state, details(cluster, guest)["Restarts"]) == ("COMPLETED", "0"), output
     return output.splitlines()[1:]
+
+
+def output_after_a_checkpoint(cluster, guest):
+    return output_once_resumed(cluster, guest, park(cluster, guest))
 
 
 def test_clocks_go_on_across_hosts_with_other_uptimes(make_cluster):
@@ -162,3 +165,57 @@ def test_sqlite_resumes_in_mid_transaction_with_all_its_locks(cluster):
 def test_a_folder_that_gained_files_meanwhile_is_the_same_folder(cluster):
     guest = start_guest(cluster, "exec 5<.; echo ready; await resumed; ls /dev/fd/5/resumed")
     assert output_after_a_checkpoint(cluster, guest) == ["/dev/fd/5/resumed"]
+
+
+def test_a_busy_tcp_connection_within_the_job_loses_no_byte(make_cluster):
+    cluster = make_cluster(TWO_NODES)
+    program = """
+        import itertools, socket
+        server = socket.create_server(("127.0.0.1", 0))
+        if os.fork() == 0:
+            peer = server.accept()[0]
+            while data := peer.recv(4096):
+                peer.sendall(data)
+            os._exit(0)
+        client = socket.create_connection(server.getsockname())
+        host = None
+        for number in itertools.count():
+            sent = b"%100d" % number
+            client.sendall(sent)
+            assert client.recv(len(sent), socket.MSG_WAITALL) == sent
+            if host != socket.gethostname():
+                host = socket.gethostname()
+                print("ready on", host)
+            if os.path.exists("stop"):
+                break
+    """
+    guest = start_python(cluster, program)
+    expected = "ready on n1\n"
+    for user, group, node in [("bob", "foo", "n2"), ("carol", "bar", "n1")] * 3:
+        owner = reclaim(cluster, user=user, partition=group)
+        expected += f"ready on {node}\n"
+        cluster.wait_for_output("jane", guest, expected)
+        leave(cluster, owner)
+    touch(cluster, "stop")
+    assert cluster.wait_for_end(guest) == "COMPLETED"
+    assert cluster.job_output("jane", guest) == expected
+
+
+def test_a_walk_through_a_private_folder_ends_before_the_dump(cluster):
+    program = """
+        for number in range(5000):
+            open(f"/dev/shm/{number}", "w").close()
+        with os.scandir("/dev/shm") as walk:
+            names = [next(walk).name for _ in range(1500)]
+            print("ready")
+            await_file("go")
+            names += [entry.name for entry in walk]
+        await_file("resumed")
+        print(len(names), len(set(names)))
+    """
+    guest = start_python(cluster, program)
+    owner = reclaim(cluster)
+    cluster.wait_until(lambda: list(cluster.dir.glob("spool/n1/attempts/*/image")), "a first try")
+    touch(cluster, "go")
+    cluster.wait_for_state(guest, "SUSPENDED")
+    assert output_once_resumed(cluster, guest, owner) == ["5000 5000"]
