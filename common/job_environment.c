@@ -172,6 +172,28 @@ static void forget_mpi_server(void)
         unsetenv(names[i]);
 }
 
+static void describe_gpus(const Lodging *lodging)
+{
+    set_if_given("SLURM_GPUS_ON_NODE", lodging->n_gpus);
+    unsetenv("SLURM_JOB_GPUS");
+    if (lodging->n_gpus == 0)
+        return;
+    autofree char *visible = NULL;
+    autofree char *indexes = NULL;
+    size_t lengths[2];
+    FILE *visible_list = xmemstream(&visible, &lengths[0]);
+    FILE *index_list = xmemstream(&indexes, &lengths[1]);
+    for (size_t i = 0; i < lodging->n_gpus; i++) {
+        fprintf(visible_list, "%s%s", i ? "," : "", lodging->gpus[i]->visible_as);
+        fprintf(index_list, "%s%u", i ? "," : "", lodging->gpus[i]->index);
+    }
+    fclose(visible_list);
+    fclose(index_list);
+    environment_set("CUDA_VISIBLE_DEVICES", visible);
+    environment_set("SLURM_JOB_GPUS", indexes);
+    environment_set("CUDA_DEVICE_ORDER", "PCI_BUS_ID"); /* Or CUDA would put the fastest first. */
+}
+
 void environment_describe_node(const Lodging *lodging, const char *job_mount)
 {
     const Share *share = lodging->allocation->job->status->shares[lodging->share];
@@ -181,6 +203,7 @@ void environment_describe_node(const Lodging *lodging, const char *job_mount)
     autofree char *scratch = xasprintf("%s/" FILES_SCRATCH, job_mount);
     environment_set("TMPDIR", scratch);
     environment_set(JOB_MOUNT_VARIABLE, job_mount);
+    describe_gpus(lodging);
     forget_mpi_server();
 }
 

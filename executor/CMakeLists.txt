@@ -3,11 +3,12 @@ sublet_schema(executor_common keeper.proto)
 target_link_libraries(executor_common PUBLIC checkpoint)
 
 sublet_library(executor
-  node/attempt.c node/attempts.c node/cgroup_bases.c node/cgroups.c node/cpus.c node/doctor.c node/keepers.c node/lodging.c node/spool.c
-  node/transfer.c node/uplink.c)
+  node/attempt.c node/attempts.c node/cgroup_bases.c node/cgroup_fence.c node/cgroup_tasks.c
+  node/cgroups.c node/cpus.c node/devices.c node/devices_list.c node/doctor.c node/keepers.c
+  node/lodging.c node/nvml.c node/spool.c node/transfer.c node/uplink.c)
 target_link_libraries(executor
   PUBLIC executor_common steps daemon PkgConfig::glib PkgConfig::hwloc
-  PRIVATE PkgConfig::cgroup)
+  PRIVATE PkgConfig::cgroup ${CMAKE_DL_LIBS})
 sublet_program(sublet-executor ${HELPER_DIR} SOURCES node/main.c LIBRARIES executor)
 
 sublet_program(sublet-relay ${HELPER_DIR}

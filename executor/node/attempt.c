@@ -12,8 +12,8 @@
 #include "common/file.h"
 #include "common/link.h"
 #include "common/log.h"
-#include "executor/node/cgroups.h"
 #include "executor/node/cpus.h"
+#include "executor/node/devices.h"
 #include "executor/node/keepers.h"
 #include "executor/node/lodging.h"
 #include "executor/node/transfer.h"
@@ -24,6 +24,7 @@ enum {
     OWNER_HEAD_START_MS = 20,
     RESTORE_HEADROOM_MIB = 128, /* CRIU works inside the job's cgroup. */
     REMOVAL_RETRY_MS = 20,
+    MEMORY_SAMPLE_S = 1,
     KILL_PATIENCE_MS = 30 * 1000,
 };
 
@@ -50,6 +51,7 @@ void attempt_delete(struct attempt *attempt)
         return;
     discard(attempt, NULL);
     event_free(attempt->timer);
+    event_free(attempt->memory_timer);
     message_free(attempt->end);
     free(attempt);
 }
@@ -77,10 +79,37 @@ static void clear_up(struct attempt *attempt)
     }
     attempt->stage = ENDED;
     give_up_cpus(attempt);
+    devices_release(node->devices, attempt->devices);
+    g_strfreev(take_pointer(&attempt->devices));
     uplink_report_ended(node->uplink, attempt->end);
     if (attempt->end->outcome == ATTEMPT_END__OUTCOME__CHECKPOINTED)
         discard(attempt, ATTEMPT_FILES);
     event_active(node->start_waiting, EV_TIMEOUT, 0);
+}
+
+static void mark_memory(struct attempt *attempt)
+{
+    cgroups_mark_memory(attempt->node->cgroups, &attempt->id, &attempt->memory_marks);
+}
+
+static void on_memory_timer(evutil_socket_t fd, short events, void *attempt)
+{
+    mark_memory(attempt);
+}
+
+/* A restore may use more than the job's limit, which is none of the job's doing. */
+static void record_usage(struct attempt *attempt, AttemptEnd *end)
+{
+    event_del(attempt->memory_timer);
+    mark_memory(attempt);
+    cgroups_read_usage(attempt->node->cgroups, end);
+    uint64_t peak = end->outcome == ATTEMPT_END__OUTCOME__OUT_OF_MEMORY
+                        ? end->peak_memory_bytes
+                        : memory_marks_peak(&attempt->memory_marks, end->peak_memory_bytes);
+    if (peak)
+        MESSAGE_SET(end, peak_memory_bytes, MIN(peak, (attempt->memory_mib << 20) ?: peak));
+    else
+        end->has_peak_memory_bytes = false;
 }
 
 /* Takes the message. */
@@ -91,7 +120,11 @@ static void conclude(struct attempt *attempt, AttemptEnd *end)
     event_del(attempt->timer);
     message_free(take_pointer(&attempt->launch));
     message_free(take_pointer(&attempt->delayed_order));
-    cgroups_read_usage(attempt->node->cgroups, end);
+    if (attempt->was_denied_checkpoint && end->outcome == ATTEMPT_END__OUTCOME__STOPPED &&
+        !end->note)
+        end->note = xstrdup("it could not be checkpointed: the state of a GPU or another device "
+                            "cannot be saved yet");
+    record_usage(attempt, end);
     clear_up(attempt);
 }
 
@@ -121,6 +154,7 @@ static struct attempt *attempt_new(struct node *node, uint32_t job, uint32_t num
     attempt->id.job = job;
     attempt->id.attempt = number;
     attempt->timer = evtimer_new(node->loop, on_timer, attempt);
+    attempt->memory_timer = event_new(node->loop, -1, EV_PERSIST, on_memory_timer, attempt);
     return attempt;
 }
 
@@ -209,6 +243,7 @@ static void on_keeper_message(void *owner, void *message)
     attempt->has_started = true;
     if (!attempt->resumes)
         return;
+    mark_memory(attempt); /* While the image is still in the page cache. */
     struct error err;
     if (cgroups_lower_memory(node->cgroups, &attempt->id, attempt->memory_mib, &err) < 0)
         log_line("job %u: %s", attempt->id.job, err.message);
@@ -231,6 +266,7 @@ static void watch_keeper(struct attempt *attempt, struct keeper_process process)
     attempt->keeper = link_new(loop, process.socket_fd, &handlers, attempt);
     attempt->exit_watch = event_new(loop, process.pid_fd, EV_READ, on_keeper_exit, attempt);
     event_add(attempt->exit_watch, NULL);
+    event_add(attempt->memory_timer, &(struct timeval){ .tv_sec = MEMORY_SAMPLE_S });
 }
 
 static AttemptId image_source(const Launch *launch)
@@ -259,7 +295,7 @@ static void send_assignment(struct attempt *attempt, char *folder)
     automessage CgroupPaths *dump_cgroup = cgroups_dump_paths(node->cgroups);
     automessage Launch *launch = take_pointer(&attempt->launch);
     Assignment assignment = ASSIGNMENT__INIT;
-    assignment.lodging = lodging_pack(node, launch, attempt->cpus);
+    assignment.lodging = lodging_pack(node, launch, attempt->cpus, attempt->devices);
     autofree uint8_t *lodging = assignment.lodging.data;
     assignment.launch = launch;
     assignment.node = (char *)node->name;
@@ -286,32 +322,67 @@ static int save_record(struct attempt *attempt, struct error *err)
     record.epoch = attempt->node->spool.epoch;
     record.memory_mib = attempt->memory_mib;
     MESSAGE_SET(&record, resumes, attempt->resumes);
+    record.devices = attempt->devices;
+    record.n_devices = attempt->devices ? g_strv_length(attempt->devices) : 0;
+    MESSAGE_SET(&record, job_has_devices, attempt->job_has_devices);
     autofree char *path = path_in(attempt, ATTEMPT_RECORD_FILE);
     return message_save(AT_FDCWD, path, &record, err);
+}
+
+static bool has_gpus(const JobStatus *status)
+{
+    for (size_t i = 0; i < status->n_shares; i++)
+        for (size_t j = 0; j < status->shares[i]->n_gres; j++)
+            if (strcmp(status->shares[i]->gres[j]->name, "gpu") == 0)
+                return true;
+    return false;
+}
+
+/* Takes its CPUs, and makes cgroups that hold it to what it has. */
+static int confine(struct attempt *attempt, struct error *err)
+{
+    const struct node *node = attempt->node;
+    const AttemptId *id = &attempt->id;
+    unsigned count = share_of(attempt->launch)->cpus;
+    hwloc_bitmap_t near = devices_near_cpus(node->devices, attempt->devices);
+    attempt->cpus = cpus_take_near(node->cpus, count, near);
+    hwloc_bitmap_free(near);
+    autofree char *cpu_list = cpus_format(attempt->cpus);
+    uint64_t memory_mib = attempt->memory_mib + (attempt->resumes ? RESTORE_HEADROOM_MIB : 0);
+    const JobContext *context = attempt->launch->context;
+    if (cgroups_add_job(node->cgroups, id, cpu_list, memory_mib, err) < 0 ||
+        cgroups_limit_tasks(node->cgroups, id, context, count, node->cpu_count, err) < 0)
+        return -err->code;
+    g_autoptr(GArray) forbidden = devices_forbidden(node->devices, attempt->devices);
+    return cgroups_fence_job(node->cgroups, id, forbidden, err);
 }
 
 /* The keeper readies itself while the cgroups are made, and does nothing until it is assigned. By
  * then the record is there, so a folder without one means that the job never ran. */
 static int start(struct attempt *attempt, struct error *err)
 {
-    struct node *node = attempt->node;
+    const Launch *launch = attempt->launch;
+    if (devices_take(attempt->node->devices, share_of(launch), &attempt->devices, err) < 0)
+        return -err->code;
+    attempt->job_has_devices = attempt->devices || has_gpus(launch->allocation->job->status);
     autofree char *folder = path_in(attempt, NULL);
     autoclose int folder_fd = folder_make(AT_FDCWD, folder, 0700, err);
     struct keeper_process process;
     if (folder_fd < 0 || keeper_start(&process, err) < 0)
         return -err->code;
     attempt->keeper_pid = process.pid;
-    attempt->cpus = cpus_take(node->cpus, share_of(attempt->launch)->cpus);
-    autofree char *cpu_list = cpus_format(attempt->cpus);
-    uint64_t memory_mib = attempt->memory_mib + (attempt->resumes ? RESTORE_HEADROOM_MIB : 0);
-    if (cgroups_add_job(node->cgroups, &attempt->id, cpu_list, memory_mib, err) < 0 ||
-        save_record(attempt, err) < 0) {
+    if (confine(attempt, err) < 0 || save_record(attempt, err) < 0) {
         keeper_dismiss(process);
         return -err->code;
     }
     watch_keeper(attempt, process);
     send_assignment(attempt, folder);
     return 0;
+}
+
+bool attempt_awaits_devices(const struct attempt *attempt)
+{
+    return devices_are_busy(attempt->node->devices, share_of(attempt->launch));
 }
 
 void attempt_start(struct attempt *attempt)
@@ -415,6 +486,13 @@ static void order_kept(struct attempt *attempt, const Order *order)
 
 void attempt_obey(struct attempt *attempt, const Order *order)
 {
+    /* Even if it has not opened its devices yet, it might resume where it has others. */
+    Order eviction = *order;
+    if (order->kind == ORDER__KIND__CHECKPOINT && attempt->job_has_devices) {
+        attempt->was_denied_checkpoint = true;
+        eviction.kind = ORDER__KIND__EVICT;
+        order = &eviction;
+    }
     if (attempt->stage == KEPT)
         order_kept(attempt, order);
     else if (attempt->stage <= WAITING && order->kind != ORDER__KIND__SIGNAL &&
@@ -436,6 +514,17 @@ static AttemptRecord *find_in_spool(const struct spool *spool, const AttemptId *
     return record;
 }
 
+/* Its processes may have these even when its keeper is gone. */
+static void take_over_holdings(struct attempt *attempt, const AttemptRecord *record)
+{
+    attempt->memory_mib = record->memory_mib;
+    attempt->job_has_devices = record->job_has_devices;
+    attempt->devices = record->n_devices ? g_new0(char *, record->n_devices + 1) : NULL;
+    for (size_t i = 0; i < record->n_devices; i++)
+        attempt->devices[i] = g_strdup(record->devices[i]);
+    devices_retake(attempt->node->devices, attempt->devices);
+}
+
 struct attempt *attempt_take_over(struct node *node, const AttemptId *id)
 {
     struct keeper_process process;
@@ -451,12 +540,13 @@ struct attempt *attempt_take_over(struct node *node, const AttemptId *id)
         attempt_delete(attempt);
         return NULL;
     }
+    if (record)
+        take_over_holdings(attempt, record);
     if (!process.pid) {
         conclude_from_spool(attempt);
         return attempt;
     }
     attempt->keeper_pid = process.pid;
-    attempt->memory_mib = record->memory_mib;
     attempt->resumes = record->resumes;
     attempt->cpus = g_array_new(false, false, sizeof(uint32_t));
     g_array_append_vals(attempt->cpus, record->cpus, (unsigned)record->n_cpus);

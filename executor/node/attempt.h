@@ -1,6 +1,7 @@
 /* One attempt, as its executor sees it. It reports its own start and end to the scheduler. */
 #pragma once
 
+#include "executor/node/cgroups.h"
 #include "executor/node/node.h"
 
 struct attempt {
@@ -19,12 +20,15 @@ struct attempt {
     /* Private. */
     struct node *node;
     GArray *cpus;   /* NULL once given up. */
+    GStrv devices;  /* Kept until its last process is gone. */
     Launch *launch; /* Until it has a keeper. */
-    bool fetch_is_running, is_forgotten;
+    bool fetch_is_running, is_forgotten, job_has_devices, was_denied_checkpoint;
     int keeper_pid;
     struct link *keeper;
     struct event *exit_watch;
     struct event *timer;
+    struct event *memory_timer;
+    struct memory_marks memory_marks;
     Order *delayed_order;
 };
 
@@ -34,6 +38,9 @@ struct attempt *attempt_from_launch(struct node *node, Launch *launch);
 /* For a folder that an earlier executor left. Returns NULL, and removes it, if its job never ran.
  */
 struct attempt *attempt_take_over(struct node *node, const AttemptId *id);
+
+/* For one that is WAITING: whether other attempts still have devices that it needs. */
+bool attempt_awaits_devices(const struct attempt *attempt);
 
 void attempt_start(struct attempt *attempt);
 void attempt_obey(struct attempt *attempt, const Order *order);

@@ -3,6 +3,7 @@
 #include "common/message.h"
 #include "executor/node/attempt.h"
 #include "executor/node/cgroups.h"
+#include "executor/node/devices.h"
 #include "executor/node/uplink.h"
 
 /* How long displaced jobs may keep a launch waiting. */
@@ -54,19 +55,26 @@ static bool memory_fits(const struct attempts *attempts, uint64_t wanted_mib)
 static void start_waiting(evutil_socket_t fd, short events, void *argument)
 {
     const struct attempts *attempts = argument;
+    bool any_waits = false;
     for (unsigned i = 0; i < attempts->all->len; i++) {
         struct attempt *attempt = attempts->all->pdata[i];
         if (attempt->stage != WAITING)
             continue;
-        if (!memory_fits(attempts, attempt->memory_mib)) {
-            if (!evtimer_pending(attempts->deadline, NULL))
-                evtimer_add(attempts->deadline, &(struct timeval){ .tv_sec = RECLAIM_DEADLINE_S });
-            return; /* Later jobs would take the room that it waits for. */
+        bool fits = memory_fits(attempts, attempt->memory_mib);
+        if (fits && !attempt_awaits_devices(attempt)) {
+            if (!any_waits)
+                evtimer_del(attempts->deadline);
+            attempt_start(attempt);
+            continue;
         }
-        evtimer_del(attempts->deadline);
-        attempt_start(attempt);
+        any_waits = true;
+        if (!fits)
+            break; /* Later jobs would take the room that it waits for. */
     }
-    evtimer_del(attempts->deadline);
+    if (!any_waits)
+        evtimer_del(attempts->deadline);
+    else if (!evtimer_pending(attempts->deadline, NULL))
+        evtimer_add(attempts->deadline, &(struct timeval){ .tv_sec = RECLAIM_DEADLINE_S });
 }
 
 static void on_deadline(evutil_socket_t fd, short events, void *argument)
@@ -87,6 +95,7 @@ struct attempts *attempts_new(struct node *node)
     struct attempts *attempts = xcalloc(1, sizeof *attempts);
     *attempts = (struct attempts){ node, evtimer_new(node->loop, on_deadline, attempts),
                                    g_ptr_array_new() };
+    node->devices = devices_new(&NVML_OF_THIS_HOST);
     node->start_waiting = event_new(node->loop, -1, 0, start_waiting, attempts);
     g_autoptr(GArray) ids = spool_list_attempts(&node->spool);
     for (unsigned i = 0; i < ids->len; i++) {

@@ -6,8 +6,8 @@
 /* Takes over what an earlier executor left in the spool, running or ended. */
 struct attempts *attempts_new(struct node *node);
 
-/* Takes the message. The attempt starts as soon as it has its image, and its memory fits beside
- * what displaced jobs still hold. */
+/* Takes the message. The attempt starts as soon as it has its image, its memory fits beside what
+ * displaced jobs still hold, and those that had its devices are gone. */
 void attempts_launch(struct attempts *attempts, Launch *launch);
 
 void attempts_order(struct attempts *attempts, const Order *order);

@@ -11,6 +11,7 @@
 #include "common/file.h"
 #include "common/memory.h"
 #include "executor/cgroup_files.h"
+#include "executor/node/cgroup_fence.h"
 #include "executor/node/cgroups.h"
 
 #define DAEMON "daemon"
@@ -22,10 +23,12 @@ enum {
 static const struct {
     const char *controller, *lack;
 } roles[] = {
-    [TREE] = { "", "jobs are not confined to their CPUs and memory, and displaced ones start again "
-                   "from the top" },
+    [TREE] = { "", "jobs are not confined to their CPUs, memory and GPUs, and displaced ones start "
+                   "again from the top" },
     [MEMORY] = { "memory", "memory limits are not enforced" },
     [CPUSET] = { "cpuset", "jobs are not confined to their CPUs" },
+    [PIDS] = { "pids", "a job may start any number of processes" },
+    [DEVICES] = { "devices", "jobs can open GPUs that are not theirs" },
 };
 
 char *path_of(const struct base *base, const char *child, const char *file)
@@ -57,8 +60,10 @@ static bool is_v2(const char *path)
 static char *find_mount(enum role role)
 {
     char *mount = NULL;
-    if (role != TREE)
-        return cgroup_get_subsys_mount_point(roles[role].controller, &mount) == 0 ? mount : NULL;
+    if (role != TREE && cgroup_get_subsys_mount_point(roles[role].controller, &mount) == 0)
+        return mount;
+    if (role != TREE && role != DEVICES)
+        return NULL;
     static const char *const places[] = { "/sys/fs/cgroup", "/sys/fs/cgroup/unified" };
     for (size_t i = 0; i < ARRAY_LENGTH(places); i++)
         if (is_v2(places[i]))
@@ -190,24 +195,52 @@ static int fill_v1_cpuset(const struct base *base, struct error *err)
     return file_set(AT_FDCWD, inherit, "1", err);
 }
 
+/* Containers often forbid BPF. */
+static int try_v2_fence(const struct base *base, struct error *err)
+{
+    autofree char *trial = path_of(base, "trial", NULL);
+    g_autoptr(GArray) nothing = g_array_new(false, false, sizeof(struct device_number));
+    int result = make_cgroup(trial, err) ?: fence_cgroup(trial, false, nothing, err);
+    rmdir(trial);
+    return result;
+}
+
 static int set_up_base(const struct base *base, enum role role, struct error *err)
 {
     if (make_cgroup(base->path, err) < 0)
         return -err->code;
+    if (role == DEVICES)
+        return base->is_v1 ? 0 : try_v2_fence(base, err);
     if (role != TREE && !base->is_v1)
         return enable_v2_controller(base, roles[role].controller, err);
     return role == CPUSET ? fill_v1_cpuset(base, err) : 0;
 }
 
-/* They are listed before they are made, so that none is ever left behind unlisted. */
-static int list_bases(const struct base bases[ROLE_COUNT], const struct spool *spool,
+static bool is_a_base(const struct base bases[ROLE_COUNT], const char *path)
+{
+    for (enum role role = TREE; role < ROLE_COUNT; role++)
+        if (g_strcmp0(bases[role].path, path) == 0)
+            return true;
+    return false;
+}
+
+/* They are listed before they are made, and stay listed while they exist, so that none is ever left
+ * behind unlisted, whenever the executor is killed. The one in the tree comes first. */
+static int list_bases(const struct base bases[ROLE_COUNT], GStrv listed, const struct spool *spool,
                       struct error *err)
 {
     g_autoptr(GString) text = g_string_new("");
     for (enum role role = TREE; role < ROLE_COUNT; role++)
         if (has_own_folders(bases, role))
             g_string_append_printf(text, "%s\n", bases[role].path);
-    return file_write(spool->fd, SPOOL_CGROUPS, 0600, text->str, text->len, err);
+    for (char **path = listed; *path; path++)
+        if (!is_a_base(bases, *path) && access(*path, F_OK) == 0)
+            g_string_append_printf(text, "%s\n", *path);
+    if (file_write(spool->fd, SPOOL_CGROUPS ".new", 0600, text->str, text->len, err) < 0)
+        return -err->code;
+    if (renameat(spool->fd, SPOOL_CGROUPS ".new", spool->fd, SPOOL_CGROUPS) < 0)
+        return error_from_errno(err, "cannot list the cgroups in the spool");
+    return 0;
 }
 
 void bases_open(struct base bases[ROLE_COUNT], const struct spool *spool, const char *node,
@@ -225,7 +258,7 @@ void bases_open(struct base bases[ROLE_COUNT], const struct spool *spool, const 
         base->controller = roles[role].controller;
         struct error err;
         if (locate(base, role, &bases[TREE], leaf, listed, &err) < 0 ||
-            list_bases(bases, spool, &err) < 0 || set_up_base(base, role, &err) < 0) {
+            list_bases(bases, listed, spool, &err) < 0 || set_up_base(base, role, &err) < 0) {
             g_ptr_array_add(shortcomings, xasprintf("%s: %s", roles[role].lack, err.message));
             if (base->is_v1 && base->path)
                 rmdir(base->path);

@@ -9,6 +9,8 @@ enum role {
     TREE,
     MEMORY,
     CPUSET,
+    PIDS,
+    DEVICES, /* A controller on v1; in the v2 tree, filters that need none. */
     ROLE_COUNT
 };
 

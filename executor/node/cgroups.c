@@ -3,12 +3,15 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libcgroup.h>
+#include <sys/sysinfo.h>
 
 #include "common/file.h"
 #include "common/log.h"
 #include "common/message.h"
 #include "executor/cgroup_files.h"
 #include "executor/node/cgroup_bases.h"
+#include "executor/node/cgroup_fence.h"
+#include "executor/node/cgroup_tasks.h"
 
 #define DUMPS "dumps"
 
@@ -19,6 +22,7 @@ enum {
 struct cgroups {
     struct base bases[ROLE_COUNT];
     bool limits_swap;
+    uint64_t task_capacity;
 };
 
 static char *job_name(const AttemptId *id)
@@ -59,17 +63,21 @@ static int limit_memory(const struct cgroups *cgroups, const char *child, uint64
                          NULL };
     const char *v2[] = { "memory.max", bytes, "memory.swap.max", "0", NULL };
     const char **settings = cgroups->bases[MEMORY].is_v1 ? v1 : v2;
-    if (!cgroups->limits_swap)
-        settings[2] = NULL;
+    if (!cgroups->limits_swap) {
+        /* This keeps a v1 cgroup that is at its limit from swapping. v2 has nothing like it. */
+        v1[2] = "memory.swappiness";
+        v1[3] = "0";
+        v2[2] = NULL;
+    }
     return apply(cgroups, MEMORY, child, settings, err);
 }
 
 /* libcgroup would also switch controllers on in every ancestor, and those are not ours to change.
- */
+ * A folder in the devices controller is made only for a fence. */
 static int make_child(const struct cgroups *cgroups, const char *child, struct error *err)
 {
     for (enum role role = TREE; role < ROLE_COUNT; role++) {
-        autofree char *path = has_own_folders(cgroups->bases, role)
+        autofree char *path = role != DEVICES && has_own_folders(cgroups->bases, role)
                                   ? path_of(&cgroups->bases[role], child, NULL)
                                   : NULL;
         if (path && make_cgroup(path, err) < 0)
@@ -104,6 +112,14 @@ struct cgroups *cgroups_open(const struct spool *spool, const char *node, GPtrAr
     if (bound_dumps(cgroups, &err) < 0)
         g_ptr_array_add(shortcomings,
                         xasprintf("dumps may use any amount of memory: %s", err.message));
+    const struct base *memory = &cgroups->bases[MEMORY];
+    struct sysinfo host;
+    if (memory->path && !memory->is_v1 && !cgroups->limits_swap && sysinfo(&host) == 0 &&
+        host.totalswap > 0)
+        g_ptr_array_add(shortcomings, xstrdup("jobs can outgrow their memory into swap, which this "
+                                              "kernel does not count for cgroups"));
+    if (cgroups->bases[PIDS].path)
+        cgroups->task_capacity = tasks_find_capacity(cgroups->bases[PIDS].path);
     return take_pointer(&cgroups);
 }
 
@@ -115,9 +131,13 @@ static CgroupPaths *paths_of(const struct cgroups *cgroups, const char *child)
     cgroup_paths__init(paths);
     paths->tree = path_of(&cgroups->bases[TREE], child, NULL);
     paths->v1_folders = xcalloc(ROLE_COUNT, sizeof(char *));
-    for (enum role role = MEMORY; role < ROLE_COUNT; role++)
-        if (has_own_folders(cgroups->bases, role))
-            paths->v1_folders[paths->n_v1_folders++] = path_of(&cgroups->bases[role], child, NULL);
+    for (enum role role = MEMORY; role < ROLE_COUNT; role++) {
+        if (!has_own_folders(cgroups->bases, role))
+            continue;
+        autofree char *folder = path_of(&cgroups->bases[role], child, NULL);
+        if (role != DEVICES || access(folder, F_OK) == 0)
+            paths->v1_folders[paths->n_v1_folders++] = take_pointer(&folder);
+    }
     const struct base *memory = &cgroups->bases[MEMORY];
     if (memory->path) {
         paths->oom_file =
@@ -149,6 +169,34 @@ int cgroups_add_job(const struct cgroups *cgroups, const AttemptId *id, const ch
     return cgroups_move_job(cgroups, id, cpus, err);
 }
 
+int cgroups_limit_tasks(const struct cgroups *cgroups, const AttemptId *id,
+                        const JobContext *context, unsigned cpus, unsigned node_cpus,
+                        struct error *err)
+{
+    if (!cgroups || !cgroups->bases[PIDS].path)
+        return 0;
+    autofree char *child = job_name(id);
+    autofree char *limit =
+        xasprintf("%" PRIu64, tasks_limit_of_job(cgroups->task_capacity, context, cpus, node_cpus));
+    return apply(cgroups, PIDS, child, (const char *[]){ "pids.max", limit, NULL }, err);
+}
+
+bool cgroups_can_fence(const struct cgroups *cgroups)
+{
+    return cgroups && cgroups->bases[DEVICES].path;
+}
+
+int cgroups_fence_job(const struct cgroups *cgroups, const AttemptId *id, const GArray *forbidden,
+                      struct error *err)
+{
+    if (forbidden->len == 0 || !cgroups_can_fence(cgroups))
+        return 0;
+    const struct base *base = &cgroups->bases[DEVICES];
+    autofree char *child = job_name(id);
+    autofree char *folder = path_of(base, child, NULL);
+    return make_cgroup(folder, err) ?: fence_cgroup(folder, base->is_v1, forbidden, err);
+}
+
 int cgroups_move_job(const struct cgroups *cgroups, const AttemptId *id, const char *cpus,
                      struct error *err)
 {
@@ -177,6 +225,24 @@ uint64_t cgroups_job_memory(const struct cgroups *cgroups, const AttemptId *id)
 {
     automessage CgroupPaths *paths = cgroups_job_paths(cgroups, id);
     return paths && paths->memory_stat_file ? (cgroup_memory_held(paths) >> 20) + 1 : UINT32_MAX;
+}
+
+void cgroups_mark_memory(const struct cgroups *cgroups, const AttemptId *id,
+                         struct memory_marks *marks)
+{
+    automessage CgroupPaths *paths = cgroups_job_paths(cgroups, id);
+    if (!paths || !paths->memory_stat_file)
+        return;
+    uint64_t held = cgroup_memory_held(paths);
+    uint64_t cached = cgroup_counter(paths->memory_stat_file, "active_file") +
+                      cgroup_counter(paths->memory_stat_file, "inactive_file");
+    marks->held = MAX(marks->held, held);
+    marks->cached = MAX(marks->cached, cached);
+}
+
+uint64_t memory_marks_peak(const struct memory_marks *marks, uint64_t kernel_peak)
+{
+    return MAX(marks->held, kernel_peak - MIN(marks->cached, kernel_peak));
 }
 
 void cgroups_read_usage(const struct cgroups *cgroups, AttemptEnd *end)

@@ -4,9 +4,9 @@
  *   sublet-NODE-ID/dumps              CRIU while it dumps, with the page cache that it fills
  *   sublet-NODE-ID/daemon             the executor and its keepers, on a host with only v2
  *
- * Jobs are tracked, frozen and killed in the v2 tree. The memory and cpuset controllers may be in
- * that tree too, or in v1 hierarchies of their own. Functions that take cgroups accept NULL, for a
- * node that has none, and then do nothing. */
+ * Jobs are tracked, frozen and killed in the v2 tree. The controllers of memory, CPUs, processes
+ * and devices may be in that tree too, or in v1 hierarchies of their own. Functions that take
+ * cgroups accept NULL, for a node that has none, and then do nothing. */
 #pragma once
 
 #include <glib.h>
@@ -29,6 +29,16 @@ CgroupPaths *cgroups_dump_paths(const struct cgroups *cgroups);
 int cgroups_add_job(const struct cgroups *cgroups, const AttemptId *id, const char *cpus,
                     uint64_t memory_mib, struct error *err);
 
+/* These two are for a job that has been added, before its paths are asked for. The first limits its
+ * processes and threads, by its part of the node's CPUs. */
+int cgroups_limit_tasks(const struct cgroups *cgroups, const AttemptId *id,
+                        const JobContext *context, unsigned cpus, unsigned node_cpus,
+                        struct error *err);
+int cgroups_fence_job(const struct cgroups *cgroups, const AttemptId *id, const GArray *forbidden,
+                      struct error *err);
+
+bool cgroups_can_fence(const struct cgroups *cgroups);
+
 int cgroups_move_job(const struct cgroups *cgroups, const AttemptId *id, const char *cpus,
                      struct error *err);
 
@@ -41,7 +51,19 @@ void cgroups_freeze_job(const struct cgroups *cgroups, const AttemptId *id);
 /* Memory that the kernel could not simply drop, in MiB. UINT32_MAX if that cannot be told. */
 uint64_t cgroups_job_memory(const struct cgroups *cgroups, const AttemptId *id);
 
-/* Raises the CPU time and peak memory of `end` to what the cgroup has counted. */
+/* The most that a job has been seen to have, in bytes. */
+struct memory_marks {
+    uint64_t held, cached;
+};
+
+void cgroups_mark_memory(const struct cgroups *cgroups, const AttemptId *id,
+                         struct memory_marks *marks);
+
+/* The kernel's own peak counts the page cache. This takes that off, but gives no less than the job
+ * was seen to hold. */
+uint64_t memory_marks_peak(const struct memory_marks *marks, uint64_t kernel_peak);
+
+/* Raises the CPU time of `end` to what the cgroup has counted, and sets the kernel's peak. */
 void cgroups_read_usage(const struct cgroups *cgroups, AttemptEnd *end);
 
 /* Returns false if processes are still there. They have then been sent SIGKILL. */

@@ -56,7 +56,7 @@ int run_doctor(void)
         printf("Lacking: %s.\n", (const char *)shortcomings->pdata[i]);
     if (shortcomings->len == 0)
         puts("Sandbox: works. Each job has its own processes, mounts and IPC.\n"
-             "Limits: work. Cgroups hold each job to its CPUs and memory.\n"
+             "Limits: work. Cgroups hold each job to its CPUs, memory, GPUs and processes.\n"
              "Checkpoints: work. CRIU dumped and restored a process, with an ordinary user's file "
              "rights.");
     return shortcomings->len > 0;

@@ -5,13 +5,16 @@
 
 #include "common/file.h"
 #include "common/message.h"
+#include "executor/node/cgroups.h"
 #include "executor/node/cpus.h"
+#include "executor/node/devices.h"
 
 enum {
     MAX_STEP_RECORD_BYTES = 4 << 20
 }; /* About 50,000 steps. */
 
-ProtobufCBinaryData lodging_pack(const struct node *node, const Launch *launch, const GArray *cpus)
+ProtobufCBinaryData lodging_pack(const struct node *node, const Launch *launch, const GArray *cpus,
+                                 GStrv devices)
 {
     Lodging outline = LODGING__INIT;
     outline.allocation = launch->allocation;
@@ -19,6 +22,7 @@ ProtobufCBinaryData lodging_pack(const struct node *node, const Launch *launch, 
     outline.wireup_program = node->wireup_program;
     automessage Lodging *lodging = message_copy(&outline);
     cpus_describe(node->cpus, cpus, lodging);
+    devices_describe(node->devices, devices, cgroups_can_fence(node->cgroups), lodging);
     return message_pack(lodging);
 }
 

@@ -4,8 +4,9 @@
 
 #include "executor/node/node.h"
 
-/* The Lodging of an attempt that has these CPUs. The caller frees the data. */
-ProtobufCBinaryData lodging_pack(const struct node *node, const Launch *launch, const GArray *cpus);
+/* The Lodging of an attempt that has these CPUs and devices. The caller frees the data. */
+ProtobufCBinaryData lodging_pack(const struct node *node, const Launch *launch, const GArray *cpus,
+                                 GStrv devices);
 
 /* Takes CPUs for a job that had given up its own, the same ones if it can, and tells the job. */
 GArray *lodging_renew_cpus(const struct node *node, const char *files, struct error *err);

@@ -14,6 +14,8 @@ struct node {
     struct spool spool;
     struct cgroups *cgroups; /* May be NULL. */
     struct cpus *cpus;
+    unsigned cpu_count; /* As declared. */
+    struct devices *devices;
     uint64_t memory_mib;     /* What jobs and frozen guests may hold together. */
     GPtrArray *shortcomings; /* Sentences. */
     struct transfers *transfers;

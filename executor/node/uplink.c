@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "executor/node/attempts.h"
 #include "executor/node/cpus.h"
+#include "executor/node/devices.h"
 #include "executor/node/transfer.h"
 
 enum {
@@ -49,6 +50,8 @@ static void on_welcome(struct uplink *uplink, const Welcome *welcome)
     uplink->welcomed = true;
     uplink->retry_ms = FIRST_RETRY_MS;
     cpus_declare(node->cpus, welcome->cpus, (unsigned)MAX(node->neighbour, 0));
+    node->cpu_count = welcome->cpus;
+    devices_declare(node->devices, welcome, (unsigned)MAX(node->neighbour, 0));
     /* Memory that the machine has beyond what is declared gives frozen guests somewhere to wait. */
     uint64_t installed_mib =
         (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) >> 20;

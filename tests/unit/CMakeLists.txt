@@ -14,3 +14,9 @@ foreach(folder common partitions scheduler checkpoint executor cli)
     add_test(NAME ${folder}_${stem} COMMAND ${folder}_${stem})
   endforeach()
 endforeach()
+
+add_library(fake_nvml MODULE executor/fake_nvml/library.c)
+add_dependencies(executor_devices_test fake_nvml)
+target_compile_definitions(executor_devices_test PRIVATE
+  FAKE_NVML_LIBRARY="$<TARGET_FILE:fake_nvml>"
+  FAKE_NVML_PROC="${CMAKE_CURRENT_SOURCE_DIR}/executor/fake_nvml/proc")
