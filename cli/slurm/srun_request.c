@@ -71,13 +71,23 @@ static int count_in_existing_job(struct srun_options *options, const JobInfo *jo
     return 0;
 }
 
-static StepRequest__Sharing choose_sharing(const struct srun_options *options,
+static uint32_t tasks_of(const JobStatus *job)
+{
+    uint32_t tasks = 0;
+    for (size_t i = 0; i < job->n_shares; i++)
+        tasks += job->shares[i]->tasks;
+    return tasks;
+}
+
+static StepRequest__Sharing choose_sharing(const struct srun_options *options, const JobStatus *job,
                                            enum step_footing footing, const StepRequest *request)
 {
     /* A shell in a job of its own must leave room for the steps that its user starts. */
     if (options->overlap || options->external_launcher || (footing == IN_NEW_JOB && options->pty))
         return STEP_REQUEST__SHARING__OVERLAP;
-    bool implies_exact = options->job.request.exclusive || request->cpus_per_task;
+    /* A step of all the job's tasks may as well spread over all its cores. */
+    bool implies_exact = options->job.request.exclusive || options->job.request.cpus_per_task ||
+                         (request->cpus_per_task && request->tasks < tasks_of(job));
     if (options->exact || (implies_exact && footing != IN_NEW_JOB))
         return STEP_REQUEST__SHARING__EXACT;
     return STEP_REQUEST__SHARING__WHOLE_NODES;
@@ -104,6 +114,6 @@ int srun_request_build(struct srun_options *options, const JobInfo *job, enum st
     const char *cpu_bind = options->external_launcher ? "none" : options->cpu_bind;
     if (binding_options_parse(&options->job, cpu_bind, binding, request, err) < 0)
         return -err->code;
-    request->sharing = choose_sharing(options, footing, request);
+    request->sharing = choose_sharing(options, job->status, footing, request);
     return 0;
 }

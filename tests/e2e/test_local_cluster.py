@@ -12,7 +12,8 @@ import pytest
 from harness import CONDO
 from harness.leftovers import listed_cgroups, processes_using
 
-DAEMONS = ["scheduler", "n1", "n2", "n3", "n4"]
+NODES = ["n1", "n2", "n3", "n4"]
+DAEMONS = ["scheduler", "relay", *NODES]
 
 
 @pytest.fixture
@@ -44,7 +45,7 @@ def run_a_job(cluster, user="jane", *options):
 
 
 def test_every_node_runs_jobs_under_its_own_host_name(cluster):
-    assert [run_a_job(cluster, "jane", "-w", node) for node in DAEMONS[1:]] == DAEMONS[1:]
+    assert [run_a_job(cluster, "jane", "-w", node) for node in NODES] == NODES
     for daemon, pid in pids(cluster).items():
         assert int((cluster.dir / f"{daemon}.pid").read_text()) == pid
 
@@ -52,7 +53,7 @@ def test_every_node_runs_jobs_under_its_own_host_name(cluster):
 def test_the_default_is_four_nodes_like_this_machine(unstarted):
     unstarted.sublet("up")
     cpus = len(os.sched_getaffinity(0))
-    assert nodes(unstarted).splitlines() == [f"{node} {cpus} idle" for node in DAEMONS[1:]]
+    assert nodes(unstarted).splitlines() == [f"{node} {cpus} idle" for node in NODES]
 
 
 def test_nodes_may_declare_more_cpus_than_the_machine_has(unstarted):
@@ -84,7 +85,7 @@ def test_daemons_take_nothing_from_the_caller_but_the_time_zone(unstarted):
         assert os.getsid(pid) == pid
 
 
-@pytest.mark.parametrize("dead", [[], ["scheduler"], ["n2"], DAEMONS], ids=str)
+@pytest.mark.parametrize("dead", [[], ["scheduler"], ["relay"], ["n2"], DAEMONS], ids=str)
 def test_up_again_restarts_only_the_dead(cluster, dead):
     before = pids(cluster)
     for daemon in dead:
@@ -174,7 +175,7 @@ def test_the_port_is_kept_unless_it_has_been_taken(cluster):
     with socket.create_server(("127.0.0.1", port)):
         cluster.up()
     assert int(port_file.read_text()) != port
-    assert run_a_job(cluster) in DAEMONS
+    assert run_a_job(cluster) in NODES
 
 
 def test_a_folder_of_another_user_or_of_everybody_is_refused(unstarted):

@@ -124,9 +124,10 @@ def test_a_rank_that_leaves_ends_the_step(cluster, mpi, how, status, told):
     assert re.search(f"task 1: .*{told}", result.stderr), result.stderr
 
 
-def test_nobody_waits_for_a_neighbour_that_never_starts_mpi(cluster, mpi):
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_nobody_waits_for_a_rank_that_never_starts_mpi(cluster, mpi, nodes):
     script = f'[ "$SLURM_PROCID" = 1 ] && exit 3; exec {mpi.program}'
-    assert srun(cluster, "-N1", "-n2", "sh", "-c", script, check=False).returncode == 3
+    assert srun(cluster, "-N", nodes, "-n2", "sh", "-c", script, check=False).returncode == 3
 
 
 def test_a_launcher_passes_on_the_code_of_an_abort(cluster, mpi):
