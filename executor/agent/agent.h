@@ -2,7 +2,7 @@
  *
  * SHELL is the user's login shell if the job wants its login variables, and otherwise empty. The
  * agent ends as the script does, with the same exit code or by the same signal. One without a
- * script ends when its job is released, or after SIGTERM once its tasks have. It has no link to the
+ * script ends when its job is released, or when it is stopped. It has no link to the
  * keeper, so nothing of its own leads out of the job, and it can be dumped at any moment. */
 #pragma once
 
@@ -16,3 +16,7 @@ enum {
 /* These are queued to the agent, with the number of the signal to pass on as their value. */
 #define AGENT_SIGNAL_SCRIPT SIGRTMIN
 #define AGENT_SIGNAL_STEPS (SIGRTMIN + 1)
+
+/* Queued before the job's processes get SIGTERM. The agent then ends only with the last of them, so
+ * that they have their time to save even if the script's shell dies at once. */
+#define AGENT_SIGNAL_STOP (SIGRTMIN + 2)

@@ -17,6 +17,7 @@
 #include "executor/agent/login.h"
 
 static pid_t script; /* 0 if there is none. */
+static bool is_stopping;
 
 static void explain_exec_failure(const char *path)
 {
@@ -60,29 +61,40 @@ static int listen_in_job_mount(struct error *err)
 
 static void reap_children(void)
 {
+    static int script_status = -1;
     int status = 0;
     struct rusage usage;
-    for (pid_t child; (child = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
-        if (child == script)
-            job_end(status);
-        callers_reap(child, status, &usage);
+    pid_t child;
+    while ((child = wait4(-1, &status, WNOHANG, &usage)) > 0) {
+        if (child == script && script_status < 0)
+            script_status = status;
+        else
+            callers_reap(child, status, &usage);
+    }
+    if (script_status >= 0 && (!is_stopping || child < 0))
+        job_end(script_status);
+}
+
+static void take_signal(const struct signalfd_siginfo *info)
+{
+    int number = (int)info->ssi_signo;
+    if (number == AGENT_SIGNAL_SCRIPT && script) {
+        kill(script, info->ssi_int);
+    } else if (number == AGENT_SIGNAL_STEPS) {
+        callers_signal_steps(info->ssi_int);
+    } else if (number == AGENT_SIGNAL_STOP) {
+        is_stopping = true;
+        if (!script)
+            callers_wind_up();
     }
 }
 
-static void on_signal(evutil_socket_t fd, short events, void *unused)
+static void on_signals(evutil_socket_t fd, short events, void *unused)
 {
-    struct signalfd_siginfo info;
-    if (read(fd, &info, sizeof info) != sizeof info)
-        return;
-    int number = (int)info.ssi_signo;
-    if (number == SIGCHLD)
-        reap_children();
-    else if (number == SIGTERM && !script)
-        callers_wind_up();
-    else if (number == AGENT_SIGNAL_SCRIPT && info.ssi_code == SI_QUEUE && script)
-        kill(script, info.ssi_int);
-    else if (number == AGENT_SIGNAL_STEPS && info.ssi_code == SI_QUEUE)
-        callers_signal_steps(info.ssi_int);
+    for (struct signalfd_siginfo info; read(fd, &info, sizeof info) == sizeof info;)
+        if (info.ssi_code == SI_QUEUE)
+            take_signal(&info);
+    reap_children();
 }
 
 /* Returns the listening socket. */
@@ -139,7 +151,7 @@ int main(int argc, char **argv)
     event_config_set_flag(config, EVENT_BASE_FLAG_IGNORE_ENV | EVENT_BASE_FLAG_NOLOCK);
     struct event_base *loop = event_base_new_with_config(config);
     int signal_fd = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
-    event_add(event_new(loop, signal_fd, EV_READ | EV_PERSIST, on_signal, NULL), NULL);
+    event_add(event_new(loop, signal_fd, EV_READ | EV_PERSIST, on_signals, NULL), NULL);
     callers_serve(loop, listening_fd);
     if (awaits_holder)
         head_await_holder(loop);

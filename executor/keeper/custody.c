@@ -118,6 +118,7 @@ static void stop(struct custody *custody, AttemptEnd__Outcome outcome)
     enter_phase(custody, STOPPING, -1, (int64_t)custody->assignment->launch->kill_wait_s * 1000);
     /* Frozen, so that a shell cannot see its command die and run on before its own signal comes. */
     set_frozen(custody, true);
+    sigqueue(custody->agent, AGENT_SIGNAL_STOP, (union sigval){ 0 });
     signal_all(SIGTERM);
     signal_all(SIGCONT);
     set_frozen(custody, false);

@@ -110,6 +110,24 @@ def test_the_time_limit_warns_then_terminates_then_kills(make_cluster):
     assert output.index("warned") < output.index("DUE TO TIME LIMIT") < output.index("terminated")
 
 
+@pytest.mark.parametrize("launcher", ["", "srun"])
+def test_a_program_has_its_time_to_save_although_the_script_dies_at_once(cluster, launcher):
+    program = """
+        #!/bin/bash
+        trap 'echo saving; until [ -e saved ]; do sleep 0.02; done; echo done; exit' TERM
+        echo ready; while :; do sleep 0.02; done
+    """
+    cluster.write("jane", "program", program)
+    job = start_guest(cluster, f"{launcher} ./program; echo unreachable")
+    cluster.run("jane", "scancel", job)
+    cluster.wait_for_output("jane", job, "saving")
+    assert cluster.job(job).state == "COMPLETING"
+    touch(cluster, "saved")
+    assert cluster.wait_for_end(job) == "CANCELLED"
+    output = cluster.job_output("jane", job)
+    assert "done" in output and "unreachable" not in output
+
+
 def test_a_job_stuck_on_its_output_file_fails_at_its_time_limit(cluster):
     cluster.run("jane", "mkfifo", "pipe")
     job = cluster.sbatch("jane", "-t0:01", "-o", "pipe", "--wrap", "true")
