@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "checkpoint/image.h"
+#include "checkpoint/process_stat.h"
 #include "checkpoint/user_rights.h"
 #include "common/file.h"
 #include "common/message.h"
@@ -16,6 +17,7 @@
 
 enum {
     NOBODY = 65534,
+    SUBJECT_POLL_US = 200,
     PROBE_PATIENCE_MS = 30 * 1000
 };
 
@@ -44,6 +46,11 @@ static pid_t start_subject(const Identity *user, struct error *err)
     close(ends[1]);
     char byte = 0;
     fd_read_exactly(ready_fd, &byte, 1); /* The pipe closes at its exec(). */
+    /* Nothing freezes it, so it must have come to rest before it is examined. */
+    struct process_stat stat;
+    while (pid > 0 && process_stat_read(pid, &stat) == 0 &&
+           (stat.state == 'R' || stat.state == 'D'))
+        usleep(SUBJECT_POLL_US);
     return pid;
 }
 
