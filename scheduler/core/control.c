@@ -4,8 +4,8 @@
 #include "common/job_state.h"
 #include "common/message.h"
 #include "scheduler/core/dispatch.h"
+#include "scheduler/core/ending.h"
 #include "scheduler/core/job.h"
-#include "scheduler/core/lifecycle.h"
 #include "scheduler/core/orders.h"
 
 struct command {
@@ -38,9 +38,11 @@ static int send_signal(const struct command *command, const struct job *job, str
         return error_set(err, EINVAL, "there is no signal %u", signal);
     if (job->status->state != JOB_STATE__RUNNING && job->status->state != JOB_STATE__COMPLETING)
         return error_set(err, EINVAL, "it is not running");
-    const struct node *node = job_batch_node(command->core, job);
-    if (node && !node->up)
-        return error_set(err, EINVAL, "its node %s is not responding", node->config->name);
+    for (size_t i = 0; i < job->status->n_shares; i++) {
+        const Share *share = job->status->shares[i];
+        if (!share->has_ended && !node_named(command->core, share->node)->up)
+            return error_set(err, EINVAL, "its node %s is not responding", share->node);
+    }
     struct action order = { .kind = ACTION_ORDER,
                             .order = ORDER__KIND__SIGNAL,
                             .signal = signal,
@@ -62,6 +64,8 @@ static int apply(const struct command *command, struct job *job, struct error *e
     case CONTROL_JOBS__ACTION__RELEASE:
         return set_hold(command, job, false, err);
     case CONTROL_JOBS__ACTION__REQUEUE:
+        if (job->submission->record->request->interactive)
+            return error_set(err, EINVAL, "it is interactive, and has no script to start again");
         if (!job->submission->record->request->requeue)
             return error_set(err, EINVAL, "it was submitted with --no-requeue");
         job_stop(command->core, command->now, job, STOP_CAUSE__RESTART, command->caller.uid);

@@ -29,7 +29,7 @@ struct pass {
     int64_t now;
     struct cursor *cursors;
     unsigned cursor_count;
-    bool is_stale; /* A job that started may have kept nodes in another of its partitions. */
+    bool is_stale; /* A job that has since started or left may have kept nodes from others. */
 };
 
 static struct job *cursor_peek(const struct cursor *cursor)
@@ -76,18 +76,58 @@ enum start {
     STARTED_AND_FREED_OTHER_NODES,
 };
 
-/* Victims stay frozen in place only as far as the slot needs nothing of theirs but CPUs. */
-static void evict_frozen(const struct pass *pass, const GPtrArray *victims, const struct slot *slot)
+/* A frozen job is first in line for its nodes, behind only those of a higher rank. */
+static void keep_nodes_for_frozen(const struct pass *pass, const struct job *job)
 {
-    for (unsigned i = 0; i < victims->len && !room_holds(slot->node->free, slot->room); i++) {
-        struct job *victim = victims->pdata[i];
-        if (victim->status->state == JOB_STATE__FROZEN &&
-            g_hash_table_contains(slot->node->attempts, victim))
-            job_displace(pass->core, pass->now, victim);
+    for (const struct cursor *cursor = pass->cursors; cursor < pass->cursors + pass->cursor_count;
+         cursor++) {
+        if (job->queue &&
+            partition_rank(cursor->queue->partition) > partition_rank(job->queue->partition))
+            continue;
+        for (size_t i = 0; i < job->status->n_shares; i++)
+            hwloc_bitmap_clr(cursor->open,
+                             node_named(pass->core, job->status->shares[i]->node)->config->index);
     }
 }
 
-static enum start start_among(const struct pass *pass, struct job *job, const struct demand *demand,
+/* What the job holds on the node now. */
+static struct room room_on(const struct job *job, const struct node *node)
+{
+    if (!g_hash_table_contains(node->attempts, job))
+        return (struct room){ 0 };
+    return job_room_of(job, job->status->shares[job_share_on(job, node)]);
+}
+
+/* Whether the slots fit if this victim gives up only its CPUs, and the later ones leave. */
+static bool may_stay(const GPtrArray *victims, unsigned index, const GArray *slots)
+{
+    for (unsigned i = 0; i < slots->len; i++) {
+        const struct slot *slot = &g_array_index(slots, struct slot, i);
+        struct room room = slot->node->free;
+        room.cpus += room_on(victims->pdata[index], slot->node).cpus;
+        for (unsigned later = index + 1; later < victims->len; later++)
+            room = room_add(room, room_on(victims->pdata[later], slot->node));
+        if (!room_holds(room, slot->room))
+            return false;
+    }
+    return true;
+}
+
+static void make_way(struct pass *pass, const GPtrArray *victims, const GArray *slots)
+{
+    for (unsigned i = 0; i < victims->len; i++) {
+        struct job *victim = victims->pdata[i];
+        if (job_gets_frozen(victim) && may_stay(victims, i, slots)) {
+            job_freeze(pass->core, pass->now, victim);
+            keep_nodes_for_frozen(pass, victim);
+        } else {
+            pass->is_stale |= victim->status->state == JOB_STATE__FROZEN;
+            job_displace(pass->core, pass->now, victim);
+        }
+    }
+}
+
+static enum start start_among(struct pass *pass, struct job *job, const struct demand *demand,
                               const GArray *offers, bool displaces)
 {
     enum start result = STARTED;
@@ -96,21 +136,18 @@ static enum start start_among(const struct pass *pass, struct job *job, const st
         !slots && displaces ? choose_victims(pass->core, pass->now, demand, offers, &slots) : NULL;
     if (!slots)
         return NOT_STARTED;
-    for (unsigned i = 0; victims && i < victims->len; i++) {
-        struct job *victim = victims->pdata[i];
-        if (victim->status->n_shares > 1)
+    for (unsigned i = 0; victims && i < victims->len; i++)
+        if (((struct job *)victims->pdata[i])->status->n_shares > 1)
             result = STARTED_AND_FREED_OTHER_NODES;
-        (job_gets_frozen(victim) ? job_freeze : job_displace)(pass->core, pass->now, victim);
-    }
-    for (unsigned i = 0; victims && i < slots->len; i++)
-        evict_frozen(pass, victims, &g_array_index(slots, struct slot, i));
+    if (victims)
+        make_way(pass, victims, slots);
     job_launch(pass->core, pass->now, job, demand, slots);
     return result;
 }
 
 /* Starts tasks of an array on one node each, where they would go if placed one by one, but without
  * a look at every node for each. Returns whether any started. */
-static bool start_tasks(const struct pass *pass, struct job *array, const struct demand *demand,
+static bool start_tasks(struct pass *pass, struct job *array, const struct demand *demand,
                         const GArray *offers, bool displaces)
 {
     uint32_t tasks = demand_even_tasks(demand, 1);
@@ -167,7 +204,7 @@ static bool can_be_served(const struct core *core, const struct job *job, const 
     return node && node->up && !exceeds_limits(job->status, queue->partition);
 }
 
-static bool try_start(const struct pass *pass, const struct cursor *cursor, struct job *job)
+static bool try_start(struct pass *pass, const struct cursor *cursor, struct job *job)
 {
     if (!can_be_served(pass->core, job, cursor->queue))
         return false;
@@ -194,7 +231,7 @@ static void vacate_offers(const struct core *core, GArray *offers, uint64_t rank
             struct tenant tenant = node_tenant(offer->node, t);
             const struct queue *queue = tenant.job->queue;
             if ((queue && partition_rank(queue->partition) > rank) ||
-                (tenant.job->status->n_shares > 1 && !job_batch_node(core, tenant.job)->up))
+                job_is_out_of_reach(core, tenant.job))
                 offer->room = room_subtract(offer->room, tenant.room);
         }
     }
@@ -277,23 +314,6 @@ static void consider(struct pass *pass, struct cursor *first, struct job *job)
             pass_over(pass, cursor, job);
 }
 
-/* A frozen job is first in line for its nodes, behind only those of a higher rank. */
-static gboolean keep_nodes_for_frozen(void *key, void *value, void *argument)
-{
-    const struct pass *pass = argument;
-    const struct job *job = value;
-    for (const struct cursor *cursor = pass->cursors; cursor < pass->cursors + pass->cursor_count;
-         cursor++) {
-        if (job->queue &&
-            partition_rank(cursor->queue->partition) > partition_rank(job->queue->partition))
-            continue;
-        for (size_t i = 0; i < job->status->n_shares; i++)
-            hwloc_bitmap_clr(cursor->open,
-                             node_named(pass->core, job->status->shares[i]->node)->config->index);
-    }
-    return false;
-}
-
 static bool has_room_to_thaw(const struct core *core, const struct job *job)
 {
     for (size_t i = 0; i < job->status->n_shares; i++) {
@@ -325,7 +345,8 @@ static bool run_pass(struct core *core, int64_t now)
             cursors[pass.cursor_count++] =
                 (struct cursor){ .queue = queue, .open = hwloc_bitmap_dup(queue->nodes) };
     }
-    g_tree_foreach(core->frozen, keep_nodes_for_frozen, &pass);
+    for (GTreeNode *entry = g_tree_node_first(core->frozen); entry; entry = g_tree_node_next(entry))
+        keep_nodes_for_frozen(&pass, g_tree_node_value(entry));
     struct job *job = NULL;
     for (struct cursor *cursor; (cursor = next_cursor(&pass, &job)) != NULL;)
         consider(&pass, cursor, job);

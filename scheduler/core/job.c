@@ -143,26 +143,23 @@ uint32_t job_share_on(const struct job *job, const struct node *node)
     return index;
 }
 
-static void index_shares(struct core *core, struct job *job, bool present)
+static void index_share(struct core *core, struct job *job, const Share *share, bool present)
 {
-    job->held = (struct room){ 0 };
-    for (size_t i = 0; i < job->status->n_shares; i++) {
-        const Share *share = job->status->shares[i];
-        struct node *node = node_named(core, share->node);
-        if (!node || share->has_ended)
-            continue;
-        index_in_set(node->attempts, job, present);
-        if (job->status->state == JOB_STATE__DISPLACED)
-            continue;
-        struct tenant tenant = { job, job_room_of(job, share) };
-        if (present) {
-            node->free = room_subtract(node->free, tenant.room);
-            job->held = room_add(job->held, tenant.room);
-            g_array_append_val(node->tenants, tenant);
-        } else {
-            node->free = room_add(node->free, tenant.room);
-            remove_tenant(node, job);
-        }
+    struct node *node = node_named(core, share->node);
+    if (!node || share->has_ended)
+        return;
+    index_in_set(node->attempts, job, present);
+    if (job->status->state == JOB_STATE__DISPLACED)
+        return;
+    struct tenant tenant = { job, job_room_of(job, share) };
+    if (present) {
+        node->free = room_subtract(node->free, tenant.room);
+        job->held = room_add(job->held, tenant.room);
+        g_array_append_val(node->tenants, tenant);
+    } else {
+        node->free = room_add(node->free, tenant.room);
+        job->held = room_subtract(job->held, tenant.room);
+        remove_tenant(node, job);
     }
 }
 
@@ -182,7 +179,8 @@ static void index_job(struct core *core, struct job *job, bool present)
         return;
     }
     job->submission->launched += step;
-    index_shares(core, job, present);
+    for (size_t i = 0; i < status->n_shares; i++)
+        index_share(core, job, status->shares[i], present);
     if (status->state == JOB_STATE__FROZEN && present)
         g_tree_insert(core->frozen, job, job);
     else if (status->state == JOB_STATE__FROZEN)
@@ -207,11 +205,24 @@ JobStatus *job_edit(struct core *core, struct job *job)
     return job->status;
 }
 
+static void record(struct core *core, const struct job *job)
+{
+    struct action action = { .kind = ACTION_RECORD_JOB, .job = job->status->id };
+    g_array_append_val(core->actions, action);
+}
+
 void job_commit(struct core *core, struct job *job)
 {
     job_attach(core, job);
-    struct action record = { .kind = ACTION_RECORD_JOB, .job = job->status->id };
-    g_array_append_val(core->actions, record);
+    record(core, job);
+}
+
+void job_release_share(struct core *core, struct job *job, Share *share)
+{
+    index_share(core, job, share, false);
+    MESSAGE_SET(share, has_ended, true);
+    status_set_text(&share->node_epoch, NULL);
+    record(core, job);
 }
 
 /* For a job without tasks. Takes these. A single one is named as such. */

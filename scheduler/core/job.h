@@ -21,6 +21,10 @@ void job_attach(struct core *core, struct job *job);
 JobStatus *job_edit(struct core *core, struct job *job);
 void job_commit(struct core *core, struct job *job);
 
+/* Marks a share as ended, and has the job recorded. Unlike an edit, which must not be under way, it
+ * visits only that node, since every node of a wide job reports on its own. */
+void job_release_share(struct core *core, struct job *job, Share *share);
+
 /* Moves some of the tasks that a job stands for to a new job, which is returned. Takes `tasks`,
  * which have just been removed from job->tasks. If none is left there, the job itself keeps them
  * and is returned: the last task of an array has the array's own id. */
@@ -45,6 +49,12 @@ static inline bool job_has_attempt(const struct job *job)
 static inline struct node *job_batch_node(const struct core *core, const struct job *job)
 {
     return node_named(core, job->status->shares[0]->node);
+}
+
+/* Whether its script runs on a node that is down, and so cannot be told to leave. */
+static inline bool job_is_out_of_reach(const struct core *core, const struct job *job)
+{
+    return !job->status->shares[0]->has_ended && !job_batch_node(core, job)->up;
 }
 
 /* What a tenant holds of one of its shares now. */

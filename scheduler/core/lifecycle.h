@@ -1,4 +1,4 @@
-/* Every change of a job's state, with the actions that it calls for.
+/* A job's changes of state, with the actions that they call for. ending.h has the rest.
  *
  *   PENDING ──► RUNNING ──► DISPLACED ──► PENDING, with an image or from the top
  *                │ │ ▲ ▼       ▲
@@ -22,15 +22,5 @@ void job_displace(struct core *core, int64_t now, struct job *job);
 void job_freeze(struct core *core, int64_t now, struct job *job);
 void job_thaw(struct core *core, int64_t now, struct job *job);
 
-/* For a job that has not ended. cause is CANCEL or RESTART. */
-void job_stop(struct core *core, int64_t now, struct job *job, StopCause cause, uint32_t by_uid);
-
 /* Its attempt runs, so the image that it resumed from, if any, is spent. */
 void job_note_started(struct core *core, struct job *job);
-
-/* The part on one node has ended. The first to do so brings the others down. */
-void job_end_part(struct core *core, int64_t now, struct job *job, uint32_t share,
-                  const AttemptEnd *end);
-
-/* The image of a parked job is gone. */
-void job_lose_image(struct core *core, int64_t now, struct job *job, const char *note);

@@ -1,5 +1,28 @@
 #include "scheduler/core/orders.h"
 
+#include "common/message.h"
+
+void job_announce(struct core *core, enum action_kind kind, const struct job *job)
+{
+    struct action action = { .kind = kind, .job = job->status->id };
+    g_array_append_val(core->actions, action);
+}
+
+void job_drop_image(struct core *core, JobStatus *status)
+{
+    automessage ImageRef *image = take_pointer(&status->image);
+    const struct node *node = image ? node_named(core, image->node) : NULL;
+    if (!node)
+        return;
+    struct action forget = {
+        .kind = ACTION_FORGET,
+        .job = status->id,
+        .attempt = image->attempt,
+        .node = node->config->index,
+    };
+    g_array_append_val(core->actions, forget);
+}
+
 void job_tell_node(struct core *core, const struct job *job, uint32_t share, struct action action)
 {
     const struct node *node = node_named(core, job->status->shares[share]->node);
@@ -19,10 +42,20 @@ void job_tell_nodes(struct core *core, const struct job *job, struct action acti
             job_tell_node(core, job, share, action);
 }
 
+bool job_is_being_saved(const struct job *job)
+{
+    const JobStatus *status = job->status;
+    return status->has_outcome && status->outcome == ATTEMPT_END__OUTCOME__NEVER_RAN &&
+           !status->shares[0]->has_ended;
+}
+
 static bool keeps_its_work(const struct job *job)
 {
-    return job->status->stop_cause == STOP_CAUSE__NONE_GIVEN && !job->status->has_outcome &&
-           job->queue && job->queue->partition->preempt_mode == PREEMPT_CHECKPOINT &&
+    if (job->status->stop_cause != STOP_CAUSE__NONE_GIVEN)
+        return false;
+    if (job->status->has_outcome)
+        return job_is_being_saved(job);
+    return job->queue && job->queue->partition->preempt_mode == PREEMPT_CHECKPOINT &&
            job->submission->record->request->checkpoint;
 }
 

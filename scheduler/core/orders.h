@@ -1,7 +1,13 @@
-/* What a job's nodes are told. An attempt has a part on each of them. */
+/* What others are told about a job, its nodes above all. An attempt has a part on each of them. */
 #pragma once
 
 #include "scheduler/core/model.h"
+
+/* kind is one of the actions that are news. */
+void job_announce(struct core *core, enum action_kind kind, const struct job *job);
+
+/* For a status that is being edited. Has the node that holds its image, if any, forget it. */
+void job_drop_image(struct core *core, JobStatus *status);
 
 /* For the node that has the part of this share. Fills in the job, the attempt and the node. */
 void job_tell_node(struct core *core, const struct job *job, uint32_t share, struct action action);
@@ -12,6 +18,9 @@ void job_tell_nodes(struct core *core, const struct job *job, struct action acti
 /* Tells a part, or all that have not ended, what the job's state calls for. It may be repeated. */
 void job_order_part(struct core *core, const struct job *job, uint32_t share);
 void job_order_parts(struct core *core, const struct job *job);
+
+/* Whether its script is being checkpointed because another of its nodes could not start it. */
+bool job_is_being_saved(const struct job *job);
 
 /* What displacing it now would mean. With neither, it is evicted. */
 bool job_gets_checkpoint(const struct job *job);

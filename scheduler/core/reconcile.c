@@ -3,6 +3,7 @@
 
 #include "common/memory.h"
 #include "scheduler/core/dispatch.h"
+#include "scheduler/core/ending.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/lifecycle.h"
 #include "scheduler/core/orders.h"
@@ -106,12 +107,16 @@ static void settle_hello(struct core *core, int64_t now, struct node *node, cons
 
     g_autoptr(GHashTable) attempting = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) imaged = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) running = g_ptr_array_new();
     for (size_t i = 0; i < hello->n_attempts; i++) {
         const AttemptId *id = hello->attempts[i];
         struct job *job = job_attempting(core, node, id);
         if (job) {
             g_hash_table_add(attempting, job);
-            job_order_part(core, job, job_share_on(job, node));
+            if (job->status->state == JOB_STATE__RUNNING)
+                g_ptr_array_add(running, job);
+            else
+                job_order_part(core, job, job_share_on(job, node));
         } else if ((job = job_imaged(core, node, id)) != NULL) {
             g_hash_table_add(imaged, job);
         } else {
@@ -119,6 +124,9 @@ static void settle_hello(struct core *core, int64_t now, struct node *node, cons
                          (struct action){ .kind = ACTION_ORDER, .order = ORDER__KIND__STOP });
         }
     }
+    /* One that has yet to thaw needs the CPUs that the others were just told to give up. */
+    for (unsigned i = 0; i < running->len; i++)
+        job_order_part(core, running->pdata[i], job_share_on(running->pdata[i], node));
 
     g_autoptr(GList) unknown_attempts = jobs_missing(node->attempts, attempting);
     for (GList *item = unknown_attempts; item; item = item->next)
@@ -127,8 +135,7 @@ static void settle_hello(struct core *core, int64_t now, struct node *node, cons
     autofree char *note = xasprintf("its checkpoint is gone from node %s", node->config->name);
     g_autoptr(GList) unknown_images = jobs_missing(node->images, imaged);
     for (GList *item = unknown_images; item; item = item->next)
-        if (!job_has_attempt(item->data))
-            job_lose_image(core, now, item->data, note);
+        job_lose_image(core, now, item->data, note);
 }
 
 void core_node_up(struct core *core, int64_t now, unsigned node, const Hello *hello)
@@ -169,8 +176,7 @@ void core_restore_done(struct core *core, int64_t now)
                 !node_named(core, job->status->shares[i]->node))
                 presume_end(core, now, job, i, ATTEMPT_END__OUTCOME__LOST,
                             "its node left the configuration");
-        if (!job_has_attempt(job) && job->status->image &&
-            !node_named(core, job->status->image->node))
+        if (job->status->image && !node_named(core, job->status->image->node))
             job_lose_image(core, now, job, "the node with its checkpoint left the configuration");
     }
     dispatch(core, now); /* No node is up yet, so this only gives the jobs their reasons. */

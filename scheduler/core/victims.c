@@ -28,8 +28,7 @@ bool may_displace(const struct core *core, const struct partition *claimant,
                   const struct job *tenant)
 {
     /* A job that cannot be told to leave would go on using its other nodes. */
-    const struct node *batch_node = job_batch_node(core, tenant);
-    return tenant->queue && batch_node && batch_node->up &&
+    return tenant->queue && !job_is_out_of_reach(core, tenant) &&
            partition_displaces(core->site, claimant, tenant->queue->partition);
 }
 

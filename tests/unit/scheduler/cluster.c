@@ -19,6 +19,7 @@ static struct site *site_from(const char *config)
 static void record_free(void *record)
 {
     message_free(((struct record *)record)->status);
+    g_ptr_array_unref(((struct record *)record)->parts);
     free(record);
 }
 
@@ -96,12 +97,16 @@ void restart_scheduler(struct cluster *cluster, const char *config)
         site_free(cluster->site);
         cluster->site = site_from(config);
     }
-    for (unsigned i = 0; i < cluster->site->node_count; i++)
+    for (unsigned i = 0; i < cluster->site->node_count; i++) {
         cluster->machines[i].connected = false;
+        cluster->machines[i].shunned_until = 0;
+    }
     for (struct machine *gone = &cluster->machines[cluster->site->node_count]; gone->attempts;
          gone++)
-        for (unsigned i = 0; i < gone->attempts->len; i++)
-            record_of(cluster, ((struct attempt *)gone->attempts->pdata[i])->job)->alive = NULL;
+        for (unsigned i = 0; i < gone->attempts->len; i++) {
+            struct attempt *attempt = gone->attempts->pdata[i];
+            g_ptr_array_remove(record_of(cluster, attempt->job)->parts, attempt);
+        }
     cluster->core = cluster_rebuild(cluster);
     perform_actions(cluster);
 }
@@ -116,6 +121,7 @@ static void store_job(struct cluster *cluster, uint32_t id)
         g_ptr_array_add(cluster->records, xcalloc(1, sizeof(struct record)));
     struct record *record = record_of(cluster, id);
     assert_false(record->status && job_state_is_final(record->status->state));
+    record->parts = record->parts ?: g_ptr_array_new();
     record->submission = job.submission->id;
     message_free(record->status);
     record->status = message_copy(job.status);
@@ -126,16 +132,31 @@ static const struct partition *partition_of(const struct cluster *cluster, uint3
     return site_find_partition(cluster->site, status_of(cluster, job)->partition);
 }
 
-/* Matches each order to leave with the launch that follows it. */
+/* Notes an order, and returns whether it is the first to take something for another job. */
+static bool order_makes_way(struct record *record, const struct action *action)
+{
+    const JobStatus *status = record->status;
+    bool is_frozen = record->last_frozen == action->attempt;
+    if (action->order == ORDER__KIND__SIGNAL || action->order == ORDER__KIND__STOP ||
+        record->last_displaced == action->attempt)
+        return false;
+    if (action->order == ORDER__KIND__THAW || action->order == ORDER__KIND__FREEZE) {
+        record->last_frozen = action->order == ORDER__KIND__FREEZE ? action->attempt : 0;
+        return !is_frozen && action->order == ORDER__KIND__FREEZE;
+    }
+    record->last_displaced = action->attempt;
+    if (action->order == ORDER__KIND__CHECKPOINT)
+        return !status->has_outcome; /* Or else it flees a node that could not start it. */
+    return !is_frozen || (!status->has_outcome && status->stop_cause != STOP_CAUSE__CANCEL);
+}
+
+/* Matches each order to make way with the launch that follows it. */
 static void follow_displacement(struct cluster *cluster, const struct action *action,
                                 GArray *unclaimed)
 {
-    if (action->kind == ACTION_ORDER &&
-        (action->order == ORDER__KIND__CHECKPOINT || action->order == ORDER__KIND__EVICT) &&
-        record_of(cluster, action->job)->last_displaced != action->attempt) {
-        record_of(cluster, action->job)->last_displaced = action->attempt;
+    if (action->kind == ACTION_ORDER && action->job <= cluster->records->len &&
+        order_makes_way(record_of(cluster, action->job), action))
         g_array_append_val(unclaimed, action->job);
-    }
     if (action->kind != ACTION_LAUNCH || unclaimed->len == 0)
         return;
     for (unsigned i = 0; i < unclaimed->len; i++)
@@ -169,6 +190,7 @@ void pass_seconds(struct cluster *cluster, int64_t seconds)
 {
     cluster->now += seconds * 1000;
     core_expire(cluster->core, cluster->now);
+    perform_actions(cluster);
 }
 
 static JobRequest request_for(struct wish wish)
@@ -195,7 +217,8 @@ static JobRequest request_for(struct wish wish)
     MESSAGE_SET(&request, array_throttle, wish.throttle);
     MESSAGE_SET(&request, exclusive, wish.exclusive);
     MESSAGE_SET(&request, hold, wish.hold);
-    MESSAGE_SET(&request, requeue, !wish.no_requeue);
+    MESSAGE_SET(&request, requeue, !wish.no_requeue && !wish.interactive);
+    MESSAGE_SET(&request, interactive, wish.interactive);
     MESSAGE_SET(&request, checkpoint, !wish.no_checkpoint);
     return request;
 }

@@ -1,8 +1,9 @@
 /* The real core, with simulated time, a simulated store and nodes that behave as executors do.
  *
  * Every event is followed by its actions, and these rules are held on the way: no job has two
- * attempts alive, an image is resumed only by the next attempt to run, and whoever is displaced
- * makes way for a job that may displace it and that starts in the same event. */
+ * attempts alive, an image is resumed only by the next attempt to run, a --no-requeue script begins
+ * once, no node gives out more CPUs than it has, and whoever is displaced makes way for a job that
+ * may displace it and that starts in the same event. */
 #pragma once
 
 #include "../common/checks.h"
@@ -28,34 +29,35 @@ enum {
     SUCCESS = -1, /* In place of a ControlFailure's cause. */
 };
 
-/* What a node knows of an attempt. */
+/* What a node knows of its part of an attempt. */
 struct attempt {
-    uint32_t job, number;
+    uint32_t job, number, share, cpus;
     unsigned node;
     uint32_t image; /* The attempt that it resumes from, or 0. */
     unsigned image_node;
-    bool has_started, has_ended;
+    bool has_started, has_ended, gave_up_cpus;
     int order; /* The last Order__Kind other than a signal, or NO_ORDER. */
     uint32_t signal;
     AttemptEnd__Outcome outcome;
     int wait_status;
-    bool image_needs_host;
+    bool image_needs_host, node_is_at_fault, has_failed_step;
     int64_t run_ms;
 };
 
 struct machine {
     GPtrArray *attempts; /* Those that it has not been told to forget. */
     unsigned boots;
-    bool connected; /* As far as the scheduler knows. */
-    bool cut_off;   /* Messages are lost both ways. */
+    int64_t shunned_until; /* After the scheduler has heard that it is at fault. */
+    bool connected;        /* As far as the scheduler knows. */
+    bool cut_off;          /* Messages are lost both ways. */
 };
 
 /* A job as the store has it, and what has really become of it. */
 struct record {
     uint32_t submission;
     JobStatus *status;
-    struct attempt *alive;
-    uint32_t last_to_run, last_displaced; /* Numbers of attempts. */
+    GPtrArray *parts;                                  /* The struct attempts that are alive. */
+    uint32_t last_to_run, last_displaced, last_frozen; /* Numbers of attempts. */
 };
 
 struct cluster {
@@ -78,7 +80,7 @@ struct wish {
     int64_t memory, memory_per_cpu, seconds;
     const char *nodelist, *exclude, *constraint, *array;
     uint32_t throttle;
-    bool exclusive, hold, no_requeue, no_checkpoint, by_bob;
+    bool exclusive, hold, no_requeue, no_checkpoint, interactive, by_bob;
 };
 
 /* From the text of a configuration. All nodes are up. */
@@ -119,13 +121,21 @@ void node_disconnect(struct cluster *cluster, unsigned node);
 /* Its attempts die, and it is disconnected. */
 void node_reboot(struct cluster *cluster, unsigned node, bool keeps_spool);
 
-struct attempt *attempt_of(const struct cluster *cluster, uint32_t job); /* The one alive. */
+/* The part that is alive for this share, or NULL; and the first part, which must be. */
+struct attempt *part_of(const struct cluster *cluster, uint32_t job, uint32_t share);
+struct attempt *attempt_of(const struct cluster *cluster, uint32_t job);
+
+bool node_is_in_touch(const struct cluster *cluster, unsigned node);
 bool node_has(const struct cluster *cluster, unsigned node, uint32_t job, uint32_t attempt);
 void attempt_start(struct cluster *cluster, struct attempt *attempt);
 
 /* Starts it first, if the outcome implies that. */
 void attempt_end(struct cluster *cluster, struct attempt *attempt, AttemptEnd__Outcome outcome);
 
+/* Its node could not start it, and is at fault. */
+void attempt_refuse(struct cluster *cluster, struct attempt *attempt);
+
+/* These end the first part, and then the others that have been told to end. */
 void end_as(struct cluster *cluster, uint32_t job, AttemptEnd__Outcome outcome);
 void finish(struct cluster *cluster, uint32_t job);
 

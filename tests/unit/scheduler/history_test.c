@@ -11,6 +11,7 @@ enum {
 
 static GRand *dice;
 static uint32_t seed;
+static unsigned thaws, wide_checkpoints, refusals;
 
 static uint32_t roll(uint32_t sides)
 {
@@ -67,6 +68,7 @@ static struct wish random_wish(void)
     wish.hold = one_in(20);
     wish.no_requeue = one_in(6);
     wish.no_checkpoint = one_in(8);
+    wish.interactive = !wish.array && one_in(4);
     return wish;
 }
 
@@ -105,7 +107,11 @@ static bool can_read_image(const struct cluster *c, const struct attempt *attemp
 static void begin(struct cluster *c, struct attempt *attempt, bool with_faults)
 {
     bool fetches = attempt->image && attempt->image_node != attempt->node;
-    if (attempt->order != NO_ORDER)
+    bool is_refused = with_faults && one_in(15);
+    refusals += is_refused;
+    if (is_refused)
+        attempt_refuse(c, attempt);
+    else if (attempt->order != NO_ORDER && (attempt->order != ORDER__KIND__THAW || one_in(2)))
         attempt_end(c, attempt, OUTCOME(NEVER_RAN));
     else if (fetches && (!can_read_image(c, attempt) || (with_faults && one_in(4))))
         attempt_end(c, attempt, OUTCOME(IMAGE_UNREACHABLE));
@@ -122,17 +128,26 @@ static void advance(struct cluster *c, struct attempt *attempt, bool with_faults
 {
     static const AttemptEnd__Outcome faults[] = { OUTCOME(TIMED_OUT), OUTCOME(OUT_OF_MEMORY),
                                                   OUTCOME(LOST), OUTCOME(EXITED) };
+    bool is_told_to_end = attempt->order != NO_ORDER && attempt->order < ORDER__KIND__FREEZE;
     attempt->image_needs_host = one_in(8);
-    if (!attempt->has_started)
+    attempt->has_failed_step = one_in(8);
+    attempt->wait_status = one_in(4);
+    if (!attempt->has_started) {
         begin(c, attempt, with_faults);
-    else if (with_faults && one_in(10))
+    } else if (with_faults && one_in(10)) {
         attempt_end(c, attempt, faults[roll(ARRAY_LENGTH(faults))]);
-    else if (attempt->order == ORDER__KIND__CHECKPOINT && !one_in(8))
+    } else if (attempt->order == ORDER__KIND__CHECKPOINT && !one_in(8)) {
+        wide_checkpoints += status_of(c, attempt->job)->n_shares > 1;
         attempt_end(c, attempt, OUTCOME(CHECKPOINTED));
-    else if (attempt->order != NO_ORDER)
+    } else if (attempt->order == ORDER__KIND__FREEZE) {
+        if (with_faults && one_in(10)) /* It has been frozen for too long. */
+            attempt_end(c, attempt, OUTCOME(STOPPED));
+    } else if (is_told_to_end) {
         attempt_end(c, attempt, OUTCOME(STOPPED));
-    else if (!with_faults || one_in(2))
+    } else if (attempt->share == 0 && (!with_faults || one_in(2))) {
+        thaws += attempt->order == ORDER__KIND__THAW;
         attempt_end(c, attempt, OUTCOME(EXITED));
+    }
 }
 
 static void advance_something(struct cluster *c)
@@ -182,15 +197,17 @@ static void wind_down(struct cluster *c)
         node_connect(c, node);
     for (uint32_t id = 1; id <= c->records->len; id++)
         control_as(c, ROOT, CONTROL(RELEASE), id, NULL);
+    pass_seconds(c, 10);
     bool busy = true;
     for (int round = 0; busy; round++) {
         assert_in_range(round, 0, MOST_ROUNDS);
         busy = false;
         for (uint32_t id = 1; id <= c->records->len; id++) {
-            if (!record_of(c, id)->alive)
+            const GPtrArray *parts = record_of(c, id)->parts;
+            if (parts->len == 0)
                 continue;
             busy = true;
-            advance(c, attempt_of(c, id), false);
+            advance(c, parts->pdata[roll(parts->len)], false);
             check_invariants(c);
         }
         pass_seconds(c, 10);
@@ -241,7 +258,9 @@ static void every_history_keeps_the_promises(void **state)
         for (uint32_t id = 1; id <= c->records->len; id++)
             checkpoints += status_of(c, id)->checkpoints;
     }
-    assert_true(checkpoints > count / 4); /* Or else the histories have become too tame. */
+    /* Or else the histories have become too tame. */
+    assert_true(checkpoints > count / 4 && refusals > count / 4);
+    assert_true(thaws > count / 30 && wide_checkpoints > count / 30);
 }
 
 int main(void)

@@ -11,14 +11,17 @@ struct spaces {
     struct space on[MOST_NODES];
 };
 
-static void add_shares(const struct cluster *c, const JobStatus *status, int sign,
+/* Adds its shares that have not ended, each resource times its factor. */
+static void add_shares(const struct cluster *c, const JobStatus *status, struct space factor,
                        struct spaces *spaces)
 {
     for (size_t i = 0; i < status->n_shares; i++) {
         const Share *share = status->shares[i];
+        if (share->has_ended)
+            continue;
         struct space *space = &spaces->on[site_find_node(c->site, share->node)->index];
-        space->cpus += sign * (int64_t)share->cpus;
-        space->memory += sign * (int64_t)share->memory_mib;
+        space->cpus += factor.cpus * (int64_t)share->cpus;
+        space->memory += factor.memory * (int64_t)share->memory_mib;
     }
 }
 
@@ -33,7 +36,8 @@ static struct spaces idle_spaces(const struct cluster *c)
 
 static bool is_tenant(const JobStatus *status)
 {
-    return status->state == JOB_STATE__RUNNING || status->state == JOB_STATE__COMPLETING;
+    return status->state == JOB_STATE__RUNNING || status->state == JOB_STATE__COMPLETING ||
+           status->state == JOB_STATE__FROZEN;
 }
 
 /* What is free, and what a claimant, unless it is NULL, could take from others. */
@@ -45,19 +49,25 @@ static struct spaces free_spaces(const struct cluster *c, const struct partition
         if (!is_tenant(status))
             continue;
         unsigned batch_node = site_find_node(c->site, status->shares[0]->node)->index;
-        if (!claimant || !c->machines[batch_node].connected ||
+        if (!claimant || (!c->machines[batch_node].connected && !status->shares[0]->has_ended) ||
             !partition_displaces(c->site, claimant,
                                  site_find_partition(c->site, status->partition)))
-            add_shares(c, status, -1, &spaces);
+            add_shares(c, status, (struct space){ -(status->state != JOB_STATE__FROZEN), -1 },
+                       &spaces);
     }
     return spaces;
+}
+
+static bool takes_jobs(const struct cluster *c, unsigned node)
+{
+    return c->machines[node].connected && c->machines[node].shunned_until <= c->now;
 }
 
 static unsigned nodes_of(const struct cluster *c, const struct partition *partition, bool only_up)
 {
     unsigned mask = 0;
     for (unsigned i = 0; i < partition->node_count; i++)
-        if (!only_up || c->machines[partition->nodes[i]].connected)
+        if (!only_up || takes_jobs(c, partition->nodes[i]))
             mask |= 1U << partition->nodes[i];
     return mask;
 }
@@ -165,6 +175,25 @@ static bool is_in_line(const struct cluster *c, uint32_t job)
            (!throttle || under_way < throttle);
 }
 
+/* The nodes that are kept from the partition for frozen jobs, or for any that ever were frozen. */
+static unsigned nodes_of_frozen(const struct cluster *c, const struct partition *partition,
+                                bool ever)
+{
+    unsigned mask = 0;
+    for (uint32_t id = 1; id <= c->records->len; id++) {
+        const JobStatus *status = status_of(c, id);
+        bool counts = ever ? submission_of(c, id)->request->interactive &&
+                                 status->has_preempt_time && !job_state_is_final(status->state)
+                           : status->state == JOB_STATE__FROZEN;
+        if (!counts || partition_rank(site_find_partition(c->site, status->partition)) <
+                           partition_rank(partition))
+            continue;
+        for (size_t i = 0; i < status->n_shares; i++)
+            mask |= node_bit(c, status->shares[i]->node);
+    }
+    return mask;
+}
+
 /* The nodes that another waiting job, which does not come later, may be keeping. */
 static unsigned nodes_spoken_for(const struct cluster *c, uint32_t job,
                                  const struct partition *partition)
@@ -197,7 +226,7 @@ static void check_that_nobody_waits_needlessly(const struct cluster *c)
         for (size_t i = 0; i < submission->n_partitions; i++) {
             const struct partition *its = site_find_partition(c->site, submission->partitions[i]);
             struct spaces spaces = free_spaces(c, its);
-            unsigned up = nodes_of(c, its, true);
+            unsigned up = nodes_of(c, its, true) & ~nodes_of_frozen(c, its, false);
             if (fits(c, wish, spaces, up) &&
                 fits(c, wish, spaces, up & ~nodes_spoken_for(c, job, its)))
                 fail_msg("job %u waits, and could run in %s", job, its->name);
@@ -212,7 +241,8 @@ static void check_that_no_victim_was_needless(const struct cluster *c)
         return;
     const JobStatus *status = status_of(c, c->claimant);
     const struct partition *its = site_find_partition(c->site, status->partition);
-    unsigned open = nodes_of(c, its, true) & ~nodes_spoken_for(c, c->claimant, its);
+    unsigned open = nodes_of(c, its, true) & ~nodes_spoken_for(c, c->claimant, its) &
+                    ~nodes_of_frozen(c, its, true);
     /* A job that has just started in one partition may have kept nodes in another until then. */
     for (uint32_t id = 1; id <= c->records->len; id++)
         if (submission_of(c, id)->n_partitions > 1 && status_of(c, id)->attempt_start == c->now)
@@ -222,10 +252,65 @@ static void check_that_no_victim_was_needless(const struct cluster *c)
     for (unsigned i = 0; i < c->victims->len; i++) {
         uint32_t victim = g_array_index(c->victims, uint32_t, i);
         struct spaces spaces = free_spaces(c, NULL);
-        add_shares(c, status, 1, &spaces);
-        add_shares(c, status_of(c, victim), -1, &spaces);
+        const JobStatus *its_status = status_of(c, victim);
+        bool stays = its_status->state == JOB_STATE__FROZEN;
+        bool was_frozen = !stays && record_of(c, victim)->last_frozen == its_status->attempt;
+        add_shares(c, status, (struct space){ 1, 1 }, &spaces);
+        add_shares(c, its_status, (struct space){ -!was_frozen, -!stays }, &spaces);
         if (fits(c, wish, spaces, open))
             fail_msg("job %u did not need job %u to go", c->claimant, victim);
+    }
+}
+
+static void check_that_no_job_stays_frozen_needlessly(const struct cluster *c)
+{
+    struct spaces spaces = free_spaces(c, NULL);
+    for (uint32_t id = 1; id <= c->records->len; id++) {
+        const JobStatus *status = status_of(c, id);
+        bool could_thaw = status->state == JOB_STATE__FROZEN;
+        for (size_t i = 0; could_thaw && i < status->n_shares; i++) {
+            unsigned node = site_find_node(c->site, status->shares[i]->node)->index;
+            could_thaw =
+                c->machines[node].connected && spaces.on[node].cpus >= status->shares[i]->cpus;
+        }
+        if (could_thaw)
+            fail_msg("job %u is frozen, and its CPUs are free", id);
+    }
+}
+
+static bool is_rightly_told(const struct cluster *c, const struct attempt *part)
+{
+    const JobStatus *status = status_of(c, part->job);
+    switch (status->state) {
+    case JOB_STATE__RUNNING:
+        return part->order == NO_ORDER || part->order == ORDER__KIND__THAW;
+    case JOB_STATE__FROZEN:
+        return part->order == ORDER__KIND__FREEZE;
+    case JOB_STATE__COMPLETING:
+        return part->order == ORDER__KIND__STOP;
+    case JOB_STATE__DISPLACED:
+        if (status->stop_cause != STOP_CAUSE__NONE_GIVEN || status->shares[0]->has_ended ||
+            submission_of(c, part->job)->request->interactive)
+            return part->order == ORDER__KIND__EVICT;
+        return part->order == ORDER__KIND__EVICT ||
+               part->order == (part->share ? ORDER__KIND__FREEZE : ORDER__KIND__CHECKPOINT);
+    default:
+        return false;
+    }
+}
+
+static void check_that_nodes_know_their_parts(const struct cluster *c, uint32_t job)
+{
+    const JobStatus *status = status_of(c, job);
+    bool has_attempt = status->state != JOB_STATE__PENDING && !job_state_is_final(status->state);
+    assert_true(has_attempt || (record_of(c, job)->parts->len == 0 && !status->has_outcome));
+    for (uint32_t i = 0; has_attempt && i < status->n_shares; i++) {
+        const struct attempt *part = part_of(c, job, i);
+        if (status->shares[i]->has_ended)
+            assert_null(part);
+        else if (node_is_in_touch(c, site_find_node(c->site, status->shares[i]->node)->index) &&
+                 (!part || !is_rightly_told(c, part)))
+            fail_msg("part %u of job %u does not know what to do", i, job);
     }
 }
 
@@ -261,5 +346,8 @@ void check_invariants(const struct cluster *c)
     check_allocation(c, c->core);
     check_that_nobody_waits_needlessly(c);
     check_that_no_victim_was_needless(c);
+    check_that_no_job_stays_frozen_needlessly(c);
+    for (uint32_t id = 1; id <= c->records->len; id++)
+        check_that_nodes_know_their_parts(c, id);
     check_that_the_records_are_all_there_is(c);
 }

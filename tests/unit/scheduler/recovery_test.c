@@ -54,8 +54,8 @@ static void a_lost_launch_from_an_image_costs_no_progress(void **state)
     autocluster struct cluster *c = cluster_new(CONDO);
     uint32_t guest = parked_guest(c);
     node_connect(c, 1);
+    g_ptr_array_set_size(record_of(c, guest)->parts, 0);
     g_ptr_array_set_size(c->machines[1].attempts, 0);
-    record_of(c, guest)->alive = NULL;
     node_connect(c, 1);
     assert_int_equal(attempt_of(c, guest)->image, 1);
     assert_int_equal(status_of(c, guest)->restarts, 0);

@@ -243,6 +243,50 @@ static void an_array_is_looked_up_without_a_scan(void **state)
     assert_in_range(steps, 1, 1000);
 }
 
+static void put_step(struct fixture *f, uint32_t job, uint32_t attempt, uint32_t id, int64_t start)
+{
+    Usage usage = USAGE__INIT;
+    StepRecord step = STEP_RECORD__INIT;
+    step.id = id;
+    step.name = step.nodes = "n1";
+    step.start_time = start;
+    step.usage = &usage;
+    AttemptId attempt_id = ATTEMPT_ID__INIT;
+    attempt_id.job = job;
+    attempt_id.attempt = attempt;
+    AttemptEnd end = ATTEMPT_END__INIT;
+    end.id = &attempt_id;
+    end.steps = (StepRecord *[]){ &step };
+    end.n_steps = 1;
+    batch_put_steps(f->batch, &end);
+}
+
+static char *steps_since(const struct fixture *f, uint32_t job, int64_t since)
+{
+    g_autoptr(GPtrArray) steps = g_ptr_array_new_with_free_func(message_free);
+    store_read_steps(f->store, job, since, steps);
+    GString *text = g_string_new("");
+    for (unsigned i = 0; i < steps->len; i++)
+        g_string_append_printf(text, "%u ", ((StepRecord *)steps->pdata[i])->id);
+    return g_string_free(text, false);
+}
+
+static void steps_are_kept_once_however_often_they_are_reported(void **state)
+{
+    struct fixture *f = *state;
+    put_step(f, 1, 2, 2, 30);
+    put_step(f, 1, 1, 1, 20);
+    put_step(f, 1, 1, 0, 10);
+    put_step(f, 2, 1, 7, 10);
+    commit(f);
+    put_step(f, 1, 1, 0, 10);
+    commit(f);
+    reopen(f);
+    assert_new_string(steps_since(f, 1, 0), "0 1 2 ");
+    assert_new_string(steps_since(f, 1, 20), "1 2 ");
+    assert_new_string(steps_since(f, 3, 0), "");
+}
+
 static void a_later_format_is_refused_and_left_alone(void **state)
 {
     struct fixture *f = *state;
@@ -275,6 +319,7 @@ int main(void)
         TEST(recent_jobs_come_in_the_order_of_their_ends),
         TEST(recent_tokens_come_latest_first),
         TEST(an_array_is_looked_up_without_a_scan),
+        TEST(steps_are_kept_once_however_often_they_are_reported),
         TEST(a_later_format_is_refused_and_left_alone),
         TEST(a_file_that_is_no_database_is_refused),
     };

@@ -1,0 +1,14 @@
+/* How attempts and jobs end: the changes of state in lifecycle.h that lead to PENDING or beyond. */
+#pragma once
+
+#include "scheduler/core/model.h"
+
+/* For a job that has not ended. cause is CANCEL or RESTART. */
+void job_stop(struct core *core, int64_t now, struct job *job, StopCause cause, uint32_t by_uid);
+
+/* The part on one node has ended. The first to do so brings the others down. */
+void job_end_part(struct core *core, int64_t now, struct job *job, uint32_t share,
+                  const AttemptEnd *end);
+
+/* The job's image is gone. An attempt that is resuming from it is left to find that out. */
+void job_lose_image(struct core *core, int64_t now, struct job *job, const char *note);
