@@ -40,21 +40,21 @@ struct nvml {
 #define BIND(field, symbol)                                                                        \
     ((nvml->field = (__typeof__(nvml->field))dlsym(library, symbol)) != NULL)
 
-static int bind_calls(struct nvml *nvml, void *library, struct error *err)
+static bool bind_calls(struct nvml *nvml, void *library)
 {
     if (!BIND(init, "nvmlInit_v2") || !BIND(shutdown, "nvmlShutdown") ||
         !BIND(error_string, "nvmlErrorString") || !BIND(count, "nvmlDeviceGetCount_v2") ||
         !BIND(by_index, "nvmlDeviceGetHandleByIndex_v2") ||
         !BIND(minor, "nvmlDeviceGetMinorNumber") || !BIND(uuid, "nvmlDeviceGetUUID") ||
         !BIND(name, "nvmlDeviceGetName") || !BIND(cpu_affinity, "nvmlDeviceGetCpuAffinity"))
-        return error_set(err, ENOSYS, "%s", dlerror());
+        return false;
     if (!BIND(mig_mode, "nvmlDeviceGetMigMode") ||
         !BIND(mig_slots, "nvmlDeviceGetMaxMigDeviceCount") ||
         !BIND(mig_by_index, "nvmlDeviceGetMigDeviceHandleByIndex") ||
         !BIND(gpu_instance_id, "nvmlDeviceGetGpuInstanceId") ||
         !BIND(compute_instance_id, "nvmlDeviceGetComputeInstanceId"))
         nvml->mig_mode = NULL;
-    return 0;
+    return true;
 }
 
 static int check(const struct nvml *nvml, int result, struct error *err)
@@ -146,10 +146,10 @@ int nvml_list_gpus(const struct nvml_paths *paths, GPtrArray *list, struct error
 {
     /* It is never unloaded, since it may leave threads behind. */
     void *library = dlopen(paths->library, RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        return error_set(err, ENOENT, "cannot load NVML: %s", dlerror());
     struct nvml nvml = { .proc = paths->proc };
-    if (bind_calls(&nvml, library, err) < 0 || check(&nvml, nvml.init(), err) < 0)
+    if (!library || !bind_calls(&nvml, library))
+        return error_set(err, ENOENT, "cannot load NVML: %s", dlerror());
+    if (check(&nvml, nvml.init(), err) < 0)
         return error_prefix(err, "cannot start NVML");
     unsigned count = 0;
     int result = check(&nvml, nvml.count(&count), err);

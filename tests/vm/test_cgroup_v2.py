@@ -43,7 +43,7 @@ def no_cgroup_is_left():
 @pytest.fixture
 def box():
     """An empty cgroup that has been given the controllers, as a container's has."""
-    (SPARE / "cgroup.subtree_control").write_text("+memory +cpuset")
+    (SPARE / "cgroup.subtree_control").write_text("+memory +cpuset +pids")
     (SPARE / "box").mkdir()
     yield SPARE / "box"
     (SPARE / "box").rmdir()
@@ -126,10 +126,11 @@ def test_in_a_container_it_says_what_it_cannot_enforce_and_still_checkpoints(mak
     cluster = make_cluster(TWO_NODES, start=False)
     with container(cluster, box) as sublet:
         doctor = sublet("doctor", check=False)
-        memory, cpus = sublet("up", "--config", cluster.config_path).stderr.splitlines()
+        memory, cpus, pids = sublet("up", "--config", cluster.config_path).stderr.splitlines()
         assert "memory limits are not enforced" in memory and "holds other processes" in memory
         assert "not confined to their CPUs" in cpus
-        assert doctor.returncode == 1 and doctor.stdout.count("Lacking") == 2
+        assert "any number of processes" in pids
+        assert doctor.returncode == 1 and doctor.stdout.count("Lacking") == 3
 
         guest = start_guest(cluster, "echo ready; await stop; hostname")
         reclaim(cluster)

@@ -189,6 +189,21 @@ static void other_resources_are_fenced_if_they_have_files_and_else_only_counted(
     assert_new_string(described(devices, IDS("/dev/full"), true), "");
 }
 
+static void a_file_that_is_a_gpu_of_nvml_keeps_its_place_unless_it_is_divided(void **state)
+{
+    g_autoptr(GPtrArray) list = device_list_new();
+    struct device *found = device_list_add(list, "GPU-a");
+    found->numbers[found->number_count++] = (struct device_number){ .major = 1, .minor = 7 };
+    const GresConfig *gres = GRES("gpu", "a100", 1, FILES("/dev/full"));
+    struct error err;
+    found->is_mig = true;
+    assert_int_equal(device_list_claim(list, gres, 0, &err), -EINVAL);
+    found->is_mig = false;
+    assert_int_equal(device_list_claim(list, gres, 0, &err), 0);
+    assert_int_equal(list->len, 1);
+    assert_string_equal(found->type, "a100");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -203,6 +218,7 @@ int main(void)
         cmocka_unit_test(a_lost_gpu_fails_only_jobs_that_need_it_and_only_until_it_is_back),
         cmocka_unit_test(each_cause_of_missing_gpus_is_named),
         cmocka_unit_test(other_resources_are_fenced_if_they_have_files_and_else_only_counted),
+        cmocka_unit_test(a_file_that_is_a_gpu_of_nvml_keeps_its_place_unless_it_is_divided),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
