@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "cli/lacking.h"
 #include "common/task_set.h"
 #include "common/units.h"
 
@@ -34,7 +33,8 @@ static bool are_tasks(const char *tasks, struct error *err)
 static int parse_id(const char *text, struct job_ids *ids, struct error *err)
 {
     if (strchr(text, '.'))
-        return error_set(err, ENOTSUP, "Invalid job id %s: " NO_STEPS, text);
+        return error_set(err, ENOTSUP,
+                         "Invalid job id %s: this command takes whole jobs, not steps", text);
     autofree char *number = xstrdup(text);
     char *tasks = strchr(number, '_');
     if (tasks) {

@@ -145,6 +145,7 @@ int job_list_load(struct job_filter *filter, struct job_list *out, struct error 
     list_jobs.n_uids = filter->users.count;
     list_jobs.scope = filter->scope;
     MESSAGE_SET(&list_jobs, since, filter->since);
+    MESSAGE_SET(&list_jobs, with_steps, filter->with_steps);
     Request request = REQUEST__INIT;
     request.kind_case = REQUEST__KIND_LIST_JOBS;
     request.list_jobs = &list_jobs;

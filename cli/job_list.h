@@ -25,6 +25,7 @@ struct job_filter {
     int64_t since;         /* For HISTORY: it had not ended before this. */
     int64_t until;         /* It was submitted before this; 0 for no bound. */
     bool unfold_arrays;    /* A row for each waiting task. */
+    bool with_steps;       /* Jobs come with the records of their steps. */
 };
 
 option_parser option_users;  /* struct uids, from names or numbers. */

@@ -42,12 +42,17 @@ const char *job_text_partition(const void *row, struct cell *cell)
     return cell_take(cell, join_with_commas(submission->partitions, submission->n_partitions));
 }
 
-const char *job_text_exit_code(const void *row, struct cell *cell)
+const char *cell_wait_status(struct cell *cell, int status)
 {
-    int status = job_state_is_final(status_of(row)->state) ? status_of(row)->wait_status : 0;
     if (WIFSIGNALED(status))
         return cell_format(cell, "0:%d", WTERMSIG(status));
     return cell_format(cell, "%d:0", WEXITSTATUS(status));
+}
+
+const char *job_text_exit_code(const void *row, struct cell *cell)
+{
+    const JobStatus *status = status_of(row);
+    return cell_wait_status(cell, job_state_is_final(status->state) ? status->wait_status : 0);
 }
 
 const char *job_text_min_cpus(const void *row, struct cell *cell)

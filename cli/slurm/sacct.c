@@ -6,14 +6,16 @@
 #include "cli/job_list.h"
 #include "cli/lacking.h"
 #include "cli/slurm/fields.h"
+#include "cli/slurm/sacct_steps.h"
 
 #define DEFAULT_FIELDS "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"
 #define BRIEF_FIELDS "JobID,State,ExitCode"
 
 struct sacct {
     struct job_filter filter;
+    struct selection selection;
     bool all_users;
-    bool allocations; /* True in any case, since jobs have no steps. */
+    bool allocations;
     struct words fields;
     bool brief;
     bool no_header;
@@ -59,8 +61,8 @@ static int parse_end(const char *value, void *field, struct error *err)
 /* clang-format off */
 static const struct option_row options[] = {
     { .name = "jobs", .letter = 'j', .value = "IDS",
-      .parse = option_job_ids, .offset = AT(filter.ids),
-      .help = "these jobs, of any user and any day" },
+      .parse = option_selection, .offset = AT(selection),
+      .help = "these jobs or steps (7.0), of any user and any day" },
     { .name = "user", .alias = "uid", .letter = 'u', .value = "LIST",
       .parse = option_users, .offset = AT(filter.users),
       .help = "jobs of these users, and not your own" },
@@ -90,7 +92,7 @@ static const struct option_row options[] = {
       .help = "only jobs that last ran on these nodes" },
     { .name = "allocations", .letter = 'X',
       .parse = option_flag, .offset = AT(allocations),
-      .help = "one line for each job (the default)" },
+      .help = "no lines for steps" },
     { .name = "array",
       .parse = option_flag, .offset = AT(filter.unfold_arrays),
       .help = "a line for each waiting task of an array" },
@@ -171,7 +173,11 @@ static int make_table(struct table *table, struct error *err)
 
 static int complete_filter(struct job_filter *filter, struct error *err)
 {
-    bool by_id = filter->ids.count > 0;
+    const struct job_ids *named = &sacct.selection.jobs;
+    bool by_id = named->count > 0;
+    for (size_t i = 0; i < named->count; i++)
+        job_ids_add(&filter->ids, named->items[i].id, named->items[i].tasks);
+    filter->with_steps = !sacct.allocations;
     if (sacct.all_users)
         filter->users.count = 0;
     else if (filter->users.count == 0 && !by_id && geteuid() != 0)
@@ -182,6 +188,16 @@ static int complete_filter(struct job_filter *filter, struct error *err)
         return error_set(err, EINVAL, "--endtime is before %s; give an earlier --starttime",
                          format_instant(filter->since).text);
     return 0;
+}
+
+static void print_job(const struct table *jobs, const struct table *steps,
+                      const struct job_row *row)
+{
+    if (sacct.allocations || selection_shows(&sacct.selection, row, WHOLE_JOB))
+        table_print_row(jobs, row, stdout);
+    for (size_t i = 0; i < row->job->n_steps; i++)
+        if (selection_shows(&sacct.selection, row, row->job->steps[i]->id))
+            table_print_row(steps, &(struct step_row){ *row, row->job->steps[i] }, stdout);
 }
 
 static int run(int argc, char **argv, struct error *err)
@@ -197,8 +213,10 @@ static int run(int argc, char **argv, struct error *err)
         qsort(jobs->rows, jobs->count, sizeof *jobs->rows, job_row_compare);
     if (!sacct.no_header)
         table_print_titles(&table, stdout);
+    struct table steps = step_table_like(&table);
     for (size_t i = 0; i < jobs->count; i++)
-        table_print_row(&table, &jobs->rows[i], stdout);
+        print_job(&table, &steps, &jobs->rows[i]);
+    free(steps.columns);
     return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/slurm/fields.h"
 #include "cli/slurm/job_text.h"
+#include "cli/slurm/sacct_usage.h"
 #include "common/job_state.h"
 
 static const char *state(const void *row, struct cell *cell)
@@ -50,8 +51,19 @@ static const char *allocated_resources(const void *row, struct cell *cell)
 
 static const char *peak_memory(const void *row, struct cell *cell)
 {
-    uint64_t bytes = status_of(row)->peak_memory_bytes;
-    return bytes ? cell_format(cell, "%" PRIu64 "K", (bytes + 1023) / 1024) : NULL;
+    return cell_peak_memory(cell, status_of(row)->peak_memory_bytes);
+}
+
+static const char *disk_read(const void *row, struct cell *cell)
+{
+    const JobStatus *status = status_of(row);
+    return status->has_read_bytes ? cell_disk_traffic(cell, status->read_bytes) : NULL;
+}
+
+static const char *disk_written(const void *row, struct cell *cell)
+{
+    const JobStatus *status = status_of(row);
+    return status->has_written_bytes ? cell_disk_traffic(cell, status->written_bytes) : NULL;
 }
 
 static const char *start(const void *row, struct cell *cell)
@@ -105,14 +117,7 @@ static const char *cpu_seconds(const void *row, struct cell *cell)
 
 static const char *used_cpu_time(const void *row, struct cell *cell)
 {
-    enum {
-        HOUR_MS = 3600 * 1000
-    };
-    int64_t ms = status_of(row)->cpu_ms;
-    if (ms == 0 || ms >= HOUR_MS)
-        return cell_units(cell, format_duration_long((uint64_t)ms / 1000));
-    return cell_format(cell, "%02d:%02d.%03d", (int)ms / 60000, (int)ms / 1000 % 60,
-                       (int)ms % 1000);
+    return cell_cpu_time(cell, status_of(row)->cpu_ms);
 }
 
 const struct field sacct_fields[] = {
@@ -135,6 +140,8 @@ const struct field sacct_fields[] = {
     { "JobID", .text = job_text_id, .width = -12 },
     { "JobIDRaw", .text = job_text_raw_id, .width = -12 },
     { "JobName", .text = job_text_name, .width = 10 },
+    { "MaxDiskRead", .text = disk_read, .width = 12 },
+    { "MaxDiskWrite", .text = disk_written, .width = 12 },
     { "MaxRSS", .text = peak_memory, .width = 10 },
     { "NCPUS", .text = job_text_cpus, .width = 10 },
     { "NNodes", .text = job_text_nodes, .width = 8 },

@@ -181,6 +181,20 @@ bool core_describe_job(const struct core *core, uint32_t id, JobInfo *out)
     return true;
 }
 
+void core_add_totals(const struct core *core, JobInfo *job)
+{
+    if (job->status->n_shares)
+        return;
+    struct job former = { .submission = submission_new(job->submission), .status = job->status };
+    struct error ignored; /* Nodes that have left the configuration count for nothing. */
+    submission_resolve_nodes(core, former.submission, &ignored);
+    submission_resolve_queues(core, former.submission);
+    if (former.submission->queue_count)
+        describe_demand(core, &former, former.submission->queues[0]->partition, job);
+    former.submission->record = NULL;
+    submission_free(former.submission);
+}
+
 uint32_t core_next_job(const struct core *core, uint32_t after)
 {
     GTreeNode *next = g_tree_upper_bound(core->jobs, GUINT_TO_POINTER(after));

@@ -87,6 +87,9 @@ GArray *core_take_actions(struct core *core);
 
 bool core_describe_job(const struct core *core, uint32_t id, JobInfo *out);
 
+/* Adds the totals of its request to a job that the core has let go of, if it has no shares. */
+void core_add_totals(const struct core *core, JobInfo *job);
+
 /* The lowest id of a job above `after`, or 0. */
 uint32_t core_next_job(const struct core *core, uint32_t after);
 

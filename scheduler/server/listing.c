@@ -45,14 +45,18 @@ static uint32_t next_id(struct listing *listing)
     return 0;
 }
 
-static bool read_from_store(struct store *store, uint32_t id, struct page *page, JobInfo *out)
+static bool read_from_store(const struct server *server, uint32_t id, struct page *page,
+                            JobInfo *out)
 {
+    struct store *store = server->store;
     uint32_t submission = 0;
     *out = (JobInfo)JOB_INFO__INIT;
     out->status = store_read_job(store, id, &submission);
     out->submission = out->status ? store_read_submission(store, submission) : NULL;
     g_ptr_array_add(page->from_store, out->status);
     g_ptr_array_add(page->from_store, out->submission);
+    if (out->submission)
+        core_add_totals(server->core, out);
     return out->submission != NULL;
 }
 
@@ -89,7 +93,7 @@ static bool fill_page(struct listing *listing, struct page *page)
         JobInfo *job = &page->jobs[page->count];
         bool found = core_describe_job(server->core, listing->last, job) ||
                      (listing->query->scope == LIST_JOBS__SCOPE__HISTORY &&
-                      read_from_store(server->store, listing->last, page, job));
+                      read_from_store(server, listing->last, page, job));
         if (found && is_wanted(listing->query, job)) {
             if (listing->query->with_steps && job->status->has_start_time)
                 add_steps(server->store, page, job);

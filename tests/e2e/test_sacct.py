@@ -2,6 +2,7 @@
 
 import pytest
 
+from condo import ONE_NODE, leave, park, start_guest
 from harness import CONDO
 
 
@@ -65,11 +66,51 @@ def test_it_remembers_what_the_queue_has_forgotten(make_cluster):
     ]
 
 
+def test_it_remembers_what_a_job_that_never_ran_asked_for(make_cluster):
+    cluster = make_cluster(CONDO + "MinJobAge=1\n")
+    job = cluster.sbatch("jane", "-H", "-N2", "-c2", "--mem=100M", "--wrap=true")
+    cluster.run("jane", "scancel", job)
+    cluster.wait_until(lambda: not cluster.queue("-t", "all"), "the queue to forget the job")
+    assert sacct(cluster, "-nPo", "ReqCPUS,ReqMem,NNodes,AllocCPUS", "-j", job) == ["4|200M|2|0"]
+
+
+def test_steps_have_lines_of_their_own(cluster):
+    script = "srun true; srun -N1 -n1 -w n4 -J second sh -c 'exit 3'; true"
+    cluster.sbatch("jane", "-W", "-w", "n[3-4]", "--wrap", script)
+    assert sacct(cluster, "-nPo", "JobID,JobName,Partition,NodeList,NTasks,State,ExitCode") == [
+        "1|wrap|default_cpu|n[3-4]|2|COMPLETED|0:0",
+        "1.0|true||n[3-4]|2|COMPLETED|0:0",
+        "1.1|second||n4|1|FAILED|3:0",
+    ]
+    assert ids(cluster, "-X") == ids(cluster, "-X", "-j", "1.1") == ["1"]
+    assert ids(cluster, "-j", "1.1") == ["1.1"]
+
+
+def test_a_step_from_before_a_checkpoint_is_listed_once(make_cluster):
+    cluster = make_cluster(ONE_NODE)
+    guest = start_guest(cluster, "srun true; echo ready; await go; srun true")
+    leave(cluster, park(cluster, guest))
+    cluster.run("jane", "touch", "go")
+    assert cluster.wait_for_end(guest) == "COMPLETED"
+    assert ids(cluster, "-j", guest) == [f"{guest}", f"{guest}.0", f"{guest}.1"]
+
+
+def test_jobs_and_steps_show_what_they_used(cluster):
+    hash_and_write = "head -c 100M /dev/zero | md5sum; dd if=/dev/zero of=data bs=20M count=1"
+    cluster.sbatch("jane", "-W", "--mem=200M", "--wrap", f"srun sh -c '{hash_and_write}'")
+    lines = sacct(cluster, "-nPo", "TotalCPU,MaxRSS,MaxDiskWrite")
+    assert len(lines) == 2
+    for cpu, memory, written in (line.split("|") for line in lines):
+        assert 0.02 < float(cpu.removeprefix("00:")) < 30
+        assert 20 * 1024 <= int(memory.removesuffix("K")) <= 200 * 1024
+        assert 20 <= float(written.removesuffix("M")) < 25
+
+
 def test_mistakes_are_named(cluster):
     for options, cause in [
         (["-o", "JobID,Elpased"], "did you mean Elapsed?"),
         (["-S", "soon"], '"soon" is not a time'),
-        (["-j", "1.0"], "no job steps"),
+        (["-j", "1.batch"], "Invalid step id"),
         (["-o", "Account", "|", "tail"], '"|" is not an option'),
     ]:
         result = cluster.run("jane", "sacct", *options, check=False)
