@@ -58,15 +58,35 @@ static struct cursor *next_cursor(const struct pass *pass, struct job **job)
     return best;
 }
 
+static bool is_ahead_of(const struct job *frozen, const struct partition *partition)
+{
+    return !frozen->queue || partition_rank(frozen->queue->partition) >= partition_rank(partition);
+}
+
+/* What is free on the node, less the CPUs that frozen jobs are ahead in line for. */
+static struct room room_for(const struct core *core, const struct node *node,
+                            const struct partition *partition)
+{
+    struct room room = node->free;
+    for (unsigned i = 0; g_tree_nnodes(core->frozen) && i < node->tenants->len; i++) {
+        const struct job *tenant = node_tenant(node, i).job;
+        if (tenant->status->state == JOB_STATE__FROZEN && is_ahead_of(tenant, partition))
+            room.cpus -= tenant->status->shares[job_share_on(tenant, node)]->cpus;
+    }
+    return room;
+}
+
 static GArray *live_offers(const struct core *core, const struct job *job,
                            const struct demand *demand, hwloc_const_bitmap_t nodes)
 {
     GArray *offers = offers_for(core, job->submission, demand, nodes);
     unsigned kept = 0;
-    for (unsigned i = 0; i < offers->len; i++)
-        if (g_array_index(offers, struct offer, i).node->up &&
-            !g_array_index(offers, struct offer, i).node->trouble)
-            g_array_index(offers, struct offer, kept++) = g_array_index(offers, struct offer, i);
+    for (unsigned i = 0; i < offers->len; i++) {
+        struct offer offer = g_array_index(offers, struct offer, i);
+        offer.room = room_for(core, offer.node, demand->partition);
+        if (offer.node->up && !offer.node->trouble)
+            g_array_index(offers, struct offer, kept++) = offer;
+    }
     return g_array_set_size(offers, kept);
 }
 
@@ -76,13 +96,13 @@ enum start {
     STARTED_AND_FREED_OTHER_NODES,
 };
 
-/* A frozen job is first in line for its nodes, behind only those of a higher rank. */
+/* Victims are chosen by what is really free, so jobs that may displace others stay off the nodes of
+ * a frozen job that is ahead of them. */
 static void keep_nodes_for_frozen(const struct pass *pass, const struct job *job)
 {
-    for (const struct cursor *cursor = pass->cursors; cursor < pass->cursors + pass->cursor_count;
-         cursor++) {
-        if (job->queue &&
-            partition_rank(cursor->queue->partition) > partition_rank(job->queue->partition))
+    for (unsigned c = 0; c < pass->cursor_count; c++) {
+        const struct cursor *cursor = &pass->cursors[c];
+        if (!cursor->queue->displaces_any || !is_ahead_of(job, cursor->queue->partition))
             continue;
         for (size_t i = 0; i < job->status->n_shares; i++)
             hwloc_bitmap_clr(cursor->open,
@@ -177,7 +197,7 @@ static bool start_tasks(struct pass *pass, struct job *array, const struct deman
         if (start == STARTED_AND_FREED_OTHER_NODES)
             return true;
         any = true;
-        offer->room = offer->node->free;
+        offer->room = room_for(pass->core, offer->node, demand->partition);
         if (displaces)
             price_offer(pass->core, pass->now, demand, tasks, offer);
         g_tree_insert(best_first, offer, offer);

@@ -9,6 +9,6 @@
  * nodes that it could use from later jobs, so that it never starves; but not from jobs that it may
  * displace, and not while it waits for a node that is down or for jobs of a higher rank.
  *
- * A frozen job thaws once its CPUs are free on all its nodes. Until then it keeps those nodes from
- * every job that is not of a higher rank. */
+ * A frozen job thaws once its CPUs are free on all its nodes. Until then only jobs of a higher
+ * rank may have them. */
 void dispatch(struct core *core, int64_t now);

@@ -51,6 +51,17 @@ static void a_frozen_job_comes_before_guests_and_after_owners(void **state)
     assert_state(c, guest, PENDING);
 }
 
+static void guests_may_use_what_a_frozen_job_will_not_need(void **state)
+{
+    autocluster struct cluster *c = cluster_new(CONDO);
+    uint32_t shell = submit_shell(c, .nodes = 2, .cpus = 3, .memory = 1);
+    uint32_t owner = submit_owner(c, .cpus = 8, .memory = 1);
+    uint32_t array = submit(c, .array = "1-9", .memory = 1);
+    assert_string_equal(status_of(c, array)->array_tasks, "6-9");
+    finish(c, owner);
+    assert_state(c, shell, RUNNING);
+}
+
 static void a_batch_guest_goes_before_an_interactive_one(void **state)
 {
     autocluster struct cluster *c = cluster_new(NODES("1") GUESTS OWNED("1"));
@@ -159,6 +170,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_frozen_job_keeps_its_memory_and_thaws_when_the_owner_leaves),
         cmocka_unit_test(a_frozen_job_comes_before_guests_and_after_owners),
+        cmocka_unit_test(guests_may_use_what_a_frozen_job_will_not_need),
         cmocka_unit_test(a_batch_guest_goes_before_an_interactive_one),
         cmocka_unit_test(only_those_whose_memory_is_needed_are_evicted),
         cmocka_unit_test(a_frozen_job_is_evicted_for_its_memory_and_frees_its_other_nodes),

@@ -175,6 +175,30 @@ static bool is_in_line(const struct cluster *c, uint32_t job)
            (!throttle || under_way < throttle);
 }
 
+static bool displaces_any(const struct cluster *c, const struct partition *partition)
+{
+    for (unsigned i = 0; i < c->site->partition_count; i++)
+        if (partition_displaces(c->site, partition, &c->site->partitions[i]))
+            return true;
+    return false;
+}
+
+static bool is_behind(const struct cluster *c, const struct partition *partition,
+                      const JobStatus *status)
+{
+    return partition_rank(partition) <=
+           partition_rank(site_find_partition(c->site, status->partition));
+}
+
+static void set_aside_for_frozen(const struct cluster *c, const struct partition *partition,
+                                 struct spaces *spaces)
+{
+    for (uint32_t id = 1; id <= c->records->len; id++)
+        if (status_of(c, id)->state == JOB_STATE__FROZEN &&
+            is_behind(c, partition, status_of(c, id)))
+            add_shares(c, status_of(c, id), (struct space){ .cpus = -1 }, spaces);
+}
+
 /* The nodes that are kept from the partition for frozen jobs, or for any that ever were frozen. */
 static unsigned nodes_of_frozen(const struct cluster *c, const struct partition *partition,
                                 bool ever)
@@ -185,8 +209,7 @@ static unsigned nodes_of_frozen(const struct cluster *c, const struct partition 
         bool counts = ever ? submission_of(c, id)->request->interactive &&
                                  status->has_preempt_time && !job_state_is_final(status->state)
                            : status->state == JOB_STATE__FROZEN;
-        if (!counts || partition_rank(site_find_partition(c->site, status->partition)) <
-                           partition_rank(partition))
+        if (!counts || !is_behind(c, partition, status) || !displaces_any(c, partition))
             continue;
         for (size_t i = 0; i < status->n_shares; i++)
             mask |= node_bit(c, status->shares[i]->node);
@@ -226,6 +249,7 @@ static void check_that_nobody_waits_needlessly(const struct cluster *c)
         for (size_t i = 0; i < submission->n_partitions; i++) {
             const struct partition *its = site_find_partition(c->site, submission->partitions[i]);
             struct spaces spaces = free_spaces(c, its);
+            set_aside_for_frozen(c, its, &spaces);
             unsigned up = nodes_of(c, its, true) & ~nodes_of_frozen(c, its, false);
             if (fits(c, wish, spaces, up) &&
                 fits(c, wish, spaces, up & ~nodes_spoken_for(c, job, its)))
