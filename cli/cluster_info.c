@@ -34,6 +34,8 @@ enum node_state node_state(const NodeInfo *node)
 {
     if (!node->up)
         return NODE_DOWN;
+    if (node->trouble)
+        return node->allocated_cpus ? NODE_DRAINING : NODE_DRAINED;
     if (node->allocated_cpus == 0)
         return NODE_IDLE;
     return node->allocated_cpus < node->cpus ? NODE_MIXED : NODE_ALLOCATED;

@@ -10,6 +10,8 @@ int cluster_info_load(ClusterInfo **out, struct error *err);
 /* In the order in which listings show them. */
 enum node_state {
     NODE_DOWN,
+    NODE_DRAINING, /* In trouble, so that it gets no new job, with jobs still on it. */
+    NODE_DRAINED,
     NODE_MIXED,
     NODE_ALLOCATED,
     NODE_IDLE,

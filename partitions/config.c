@@ -16,7 +16,7 @@ struct drafting {
     struct config *config;
     struct node_draft default_node;
     struct partition_draft default_partition;
-    GPtrArray *files; /* The names of those that have said something. */
+    GPtrArray *files; /* The names of the first, and of those that have said something. */
     bool in_gres_file;
 };
 
@@ -82,7 +82,7 @@ static int draft_line(void *context, const struct line *line, struct error *err)
         return 0;
     if (drafting->in_gres_file)
         return draft_gres(drafting, settings, err);
-    if (drafting->files->len == 0 || drafting->config->end.file != line->origin.file)
+    if (drafting->config->end.file != line->origin.file)
         g_ptr_array_add(drafting->files, (void *)line->origin.file);
     drafting->config->end = line->origin;
     switch (scope_of(settings)) {
@@ -134,6 +134,7 @@ int config_read(const char *path, const char *text, struct config *config, struc
         .strings = g_string_chunk_new(4096),
     };
     g_autoptr(GPtrArray) files = g_ptr_array_new();
+    g_ptr_array_add(files, (void *)path);
     struct drafting drafting = {
         .config = config,
         .files = files,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
+#include "cli/slurm/gres_text.h"
 #include "cli/words.h"
 #include "common/job_files.h"
 #include "common/job_state.h"
@@ -74,11 +75,45 @@ const char *job_text_min_memory(const void *row, struct cell *cell)
     return mib ? cell_units(cell, format_size(mib)) : "0";
 }
 
-const char *job_text_resources(const void *row, struct cell *cell)
+static const char *resources_with(const void *row, const char *gres, struct cell *cell)
 {
     struct job_totals totals = job_totals(job_of(row));
-    return cell_format(cell, "cpu=%" PRIu64 ",mem=%s,node=%" PRIu64 ",billing=%" PRIu64,
-                       totals.cpus, format_size(totals.memory_mib).text, totals.nodes, totals.cpus);
+    return cell_format(cell, "cpu=%" PRIu64 ",mem=%s,node=%" PRIu64 ",billing=%" PRIu64 "%s",
+                       totals.cpus, format_size(totals.memory_mib).text, totals.nodes, totals.cpus,
+                       gres);
+}
+
+const char *job_text_resources(const void *row, struct cell *cell)
+{
+    autofree char *gres = gres_requested_text(job_of(row), TRES_AS_QUEUED);
+    return resources_with(row, gres, cell);
+}
+
+const char *job_text_tres_per_node(const void *row, struct cell *cell)
+{
+    return cell_take(cell, gres_request_text(request_of(row), GRES_REQUEST__PER__NODE));
+}
+
+const char *job_text_tres_per_job(const void *row, struct cell *cell)
+{
+    return cell_take(cell, gres_request_text(request_of(row), GRES_REQUEST__PER__JOB));
+}
+
+const char *job_text_tres_per_task(const void *row, struct cell *cell)
+{
+    return cell_take(cell, gres_request_text(request_of(row), GRES_REQUEST__PER__TASK));
+}
+
+const char *job_text_cpus_per_tres(const void *row, struct cell *cell)
+{
+    uint32_t cpus = request_of(row)->cpus_per_gpu;
+    return cpus ? cell_format(cell, "gres/gpu:%u", cpus) : NULL;
+}
+
+const char *job_text_memory_per_tres(const void *row, struct cell *cell)
+{
+    uint64_t mib = request_of(row)->memory_per_gpu_mib;
+    return mib ? cell_format(cell, "gres/gpu:%" PRIu64, mib) : NULL;
 }
 
 const char *job_text_raw_id(const void *row, struct cell *cell)
@@ -198,7 +233,10 @@ const char *job_text_cpus_per_task(const void *row, struct cell *cell)
 
 const char *job_text_allocated(const void *row, struct cell *cell)
 {
-    return job_is_placed(job_of(row)) ? job_text_resources(row, cell) : NULL;
+    if (!job_is_placed(job_of(row)))
+        return NULL;
+    autofree char *gres = gres_allocated_text(job_of(row), TRES_AS_QUEUED);
+    return resources_with(row, gres, cell);
 }
 
 const char *job_text_features(const void *row, struct cell *cell)

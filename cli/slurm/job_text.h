@@ -36,9 +36,16 @@ field_text job_text_cpus_per_task;
 field_text job_text_min_cpus;   /* On a node. */
 field_text job_text_min_memory; /* For each CPU if it is reckoned so, else on a node. */
 field_text job_text_resources;  /* "cpu=2,mem=1G,node=1,billing=2" */
-field_text job_text_allocated;  /* The same, only if it is placed. */
+field_text job_text_allocated;  /* The same with the GPUs that it got, if it is placed. */
 field_text job_text_features;
 field_text job_text_oversubscribe;
+
+/* "gres/gpu:2", or NULL if the job did not ask in that way. */
+field_text job_text_tres_per_node;
+field_text job_text_tres_per_job;
+field_text job_text_tres_per_task;
+field_text job_text_cpus_per_tres;
+field_text job_text_memory_per_tres;
 
 field_text job_text_command;
 field_text job_text_work_dir;

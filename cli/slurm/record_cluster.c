@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "cli/slurm/gres_text.h"
 #include "cli/slurm/record.h"
 #include "cli/words.h"
 
@@ -18,20 +19,43 @@ static const char *partitions_of(struct cell *cell, const ClusterInfo *cluster, 
     return list_or_null(cell, names.items, names.count);
 }
 
+static char *tres_of(GresShare *const *entries, size_t count)
+{
+    cleanup_with(gres_sums_clear) struct gres_sums sums = { 0 };
+    gres_sums_add(&sums, entries, count);
+    return gres_sums_text(&sums, TRES_AS_QUEUED);
+}
+
+static const char *configured_resources(struct cell *cell, const NodeInfo *node)
+{
+    autofree char *gres = tres_of(node->gres, node->n_gres);
+    return cell_format(cell, "cpu=%u,mem=%s,billing=%u%s", node->cpus,
+                       format_size(node->memory_mib).text, node->cpus, gres);
+}
+
 static const char *allocated_resources(struct cell *cell, const NodeInfo *node)
 {
-    if (node->allocated_cpus == 0)
+    if (node->allocated_cpus == 0 && node->allocated_memory_mib == 0)
         return "";
-    return cell_format(cell, "cpu=%u,mem=%s", node->allocated_cpus,
-                       format_size(node->allocated_memory_mib).text);
+    autofree char *gres = tres_of(node->allocated_gres, node->n_allocated_gres);
+    return cell_format(cell, "cpu=%u,mem=%s%s", node->allocated_cpus,
+                       format_size(node->allocated_memory_mib).text, gres);
+}
+
+static const char *state_of(const NodeInfo *node)
+{
+    static const char *const states[] = {
+        [NODE_DOWN] = "DOWN+NOT_RESPONDING", [NODE_DRAINING] = "MIXED+DRAIN",
+        [NODE_DRAINED] = "IDLE+DRAIN",       [NODE_MIXED] = "MIXED",
+        [NODE_ALLOCATED] = "ALLOCATED",      [NODE_IDLE] = "IDLE",
+    };
+    enum node_state state = node_state(node);
+    return state == NODE_DRAINING && node->allocated_cpus >= node->cpus ? "ALLOCATED+DRAIN"
+                                                                        : states[state];
 }
 
 void record_node(struct record *record, const ClusterInfo *cluster, uint32_t index)
 {
-    static const char *const states[] = { [NODE_DOWN] = "DOWN+NOT_RESPONDING",
-                                          [NODE_MIXED] = "MIXED",
-                                          [NODE_ALLOCATED] = "ALLOCATED",
-                                          [NODE_IDLE] = "IDLE" };
     const NodeInfo *node = cluster->nodes[index];
     struct cell *cell = &record->cell;
     record_put(record, "NodeName", node->name);
@@ -42,20 +66,23 @@ void record_node(struct record *record, const ClusterInfo *cluster, uint32_t ind
     record_put_line(record, "AvailableFeatures",
                     list_or_null(cell, node->features, node->n_features));
     record_put_line(record, "ActiveFeatures", list_or_null(cell, node->features, node->n_features));
+    record_put_line(record, "Gres", cell_take(cell, gres_list_text(node->gres, node->n_gres)));
+    if (record->details)
+        record_put_line(
+            record, "GresUsed",
+            cell_take(cell, gres_list_text(node->allocated_gres, node->n_allocated_gres)));
     record_put_line(record, "NodeHostName", node->host ?: node->name);
     record_put_line(record, "RealMemory", cell_number(cell, node->memory_mib));
     record_number(record, "AllocMem", node->allocated_memory_mib);
     record_number(record, "Sockets", node->sockets);
-    record_put_line(record, "State", states[node_state(node)]);
+    record_put_line(record, "State", state_of(node));
     record_number(record, "ThreadsPerCore", node->threads_per_core);
     record_number(record, "Weight", node->weight);
     record_put_line(record, "Partitions", partitions_of(cell, cluster, index));
-    record_put_line(record, "CfgTRES",
-                    cell_format(cell, "cpu=%u,mem=%s,billing=%u", node->cpus,
-                                format_size(node->memory_mib).text, node->cpus));
+    record_put_line(record, "CfgTRES", configured_resources(cell, node));
     record_put_line(record, "AllocTRES", allocated_resources(cell, node));
-    if (!node->up)
-        record_put_line(record, "Reason", "Not responding");
+    if (!node->up || node->trouble)
+        record_put_line(record, "Reason", node->up ? node->trouble : "Not responding");
     for (size_t i = 0; i < node->n_shortcomings; i++)
         record_put_line(record, "Note", node->shortcomings[i]);
     record_end(record);
@@ -81,16 +108,33 @@ static void put_memory_limits(struct record *record, const PartitionInfo *partit
                limit(&record->cell, most ?: partition->max_memory_per_node_mib));
 }
 
+static void put_job_defaults(struct record *record, const PartitionInfo *partition)
+{
+    autowords struct words items = { 0 };
+    if (partition->default_cpus_per_gpu)
+        words_take(&items, xasprintf("DefCpuPerGPU=%u", partition->default_cpus_per_gpu));
+    if (partition->default_memory_per_gpu_mib)
+        words_take(&items,
+                   xasprintf("DefMemPerGPU=%" PRIu64, partition->default_memory_per_gpu_mib));
+    if (items.count)
+        record_put_line(record, "JobDefaults",
+                        list_or_null(&record->cell, items.items, items.count));
+}
+
 /* No value is empty or has a space, since portals split the one-line form into words. */
 void record_partition(struct record *record, const ClusterInfo *cluster,
                       const PartitionInfo *partition)
 {
     uint64_t cpus = 0;
     uint64_t memory_mib = 0;
+    cleanup_with(gres_sums_clear) struct gres_sums sums = { 0 };
     for (size_t i = 0; i < partition->n_nodes; i++) {
-        cpus += cluster->nodes[partition->nodes[i]]->cpus;
-        memory_mib += cluster->nodes[partition->nodes[i]]->memory_mib;
+        const NodeInfo *node = cluster->nodes[partition->nodes[i]];
+        cpus += node->cpus;
+        memory_mib += node->memory_mib;
+        gres_sums_add(&sums, node->gres, node->n_gres);
     }
+    autofree char *gres = gres_sums_text(&sums, TRES_AS_QUEUED);
     struct cell *cell = &record->cell;
     autofree char *nodes = cluster_node_list(cluster, partition->nodes, partition->n_nodes);
 
@@ -111,9 +155,10 @@ void record_partition(struct record *record, const ClusterInfo *cluster,
     record_put_line(record, "State", partition->up ? "UP" : "DOWN");
     record_number(record, "TotalCPUs", cpus);
     record_number(record, "TotalNodes", partition->n_nodes);
+    put_job_defaults(record, partition);
     put_memory_limits(record, partition);
     record_put_line(record, "TRES",
-                    cell_format(cell, "cpu=%" PRIu64 ",mem=%s,node=%zu,billing=%" PRIu64, cpus,
-                                format_size(memory_mib).text, partition->n_nodes, cpus));
+                    cell_format(cell, "cpu=%" PRIu64 ",mem=%s,node=%zu,billing=%" PRIu64 "%s", cpus,
+                                format_size(memory_mib).text, partition->n_nodes, cpus, gres));
     record_end(record);
 }

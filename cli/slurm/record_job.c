@@ -1,4 +1,5 @@
 #include "cli/job_options.h"
+#include "cli/slurm/gres_text.h"
 #include "cli/slurm/job_text.h"
 #include "cli/slurm/record.h"
 
@@ -63,6 +64,9 @@ static void put_placement(struct record *record, const struct job_row *row)
         record_put_line(record, "Nodes", share->node);
         record_number(record, "CPUs", share->cpus);
         record_number(record, "Mem", share->memory_mib);
+        if (share->n_gres)
+            record_put(record, "GRES",
+                       cell_take(&record->cell, gres_list_text(share->gres, share->n_gres)));
     }
 }
 
@@ -87,6 +91,26 @@ static void put_resources(struct record *record, const struct job_row *row)
     record_put_line(record, "OverSubscribe", job_text_oversubscribe(row, cell));
 }
 
+static void put_gres(struct record *record, const struct job_row *row)
+{
+    static const struct {
+        const char *key;
+        field_text *text;
+    } lines[] = {
+        { "CpusPerTres", job_text_cpus_per_tres }, { "MemPerTres", job_text_memory_per_tres },
+        { "TresPerJob", job_text_tres_per_job },   { "TresPerNode", job_text_tres_per_node },
+        { "TresPerTask", job_text_tres_per_task },
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(lines); i++) {
+        const char *value = lines[i].text(row, &record->cell);
+        if (value)
+            record_put_line(record, lines[i].key, value);
+    }
+    if (request_of(row)->tasks_per_gpu)
+        record_put_line(record, "NtasksPerTRES",
+                        cell_number(&record->cell, request_of(row)->tasks_per_gpu));
+}
+
 void record_job(struct record *record, const struct job_row *row)
 {
     const JobRequest *request = request_of(row);
@@ -102,6 +126,7 @@ void record_job(struct record *record, const struct job_row *row)
     record_put_line(record, "StdErr", job_text_stderr(row, cell));
     record_put_line(record, "StdIn", job_text_stdin(row, cell));
     record_put_line(record, "StdOut", job_text_stdout(row, cell));
+    put_gres(record, row);
     if (request->mail_events) {
         record_put_line(record, "MailUser", request->mail_address ?: row->job->submission->user);
         record_put(record, "MailType", cell_take(cell, mail_events_format(request->mail_events)));

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "cli/slurm/fields.h"
+#include "cli/slurm/gres_text.h"
 #include "cli/slurm/job_text.h"
 #include "cli/slurm/sacct_usage.h"
 #include "common/job_state.h"
@@ -37,16 +38,26 @@ static const char *memory(const void *row, struct cell *cell)
 }
 
 /* The accounts list resources in the order of their names. */
-static const char *resources(const void *row, struct cell *cell)
+static const char *resources_with(const void *row, const char *gres, struct cell *cell)
 {
     struct job_totals totals = job_totals(job_of(row));
-    return cell_format(cell, "billing=%" PRIu64 ",cpu=%" PRIu64 ",mem=%s,node=%" PRIu64,
-                       totals.cpus, totals.cpus, format_size(totals.memory_mib).text, totals.nodes);
+    return cell_format(cell, "billing=%" PRIu64 ",cpu=%" PRIu64 "%s,mem=%s,node=%" PRIu64,
+                       totals.cpus, totals.cpus, gres, format_size(totals.memory_mib).text,
+                       totals.nodes);
+}
+
+static const char *resources(const void *row, struct cell *cell)
+{
+    autofree char *gres = gres_requested_text(job_of(row), TRES_AS_ACCOUNTED);
+    return resources_with(row, gres, cell);
 }
 
 static const char *allocated_resources(const void *row, struct cell *cell)
 {
-    return job_is_placed(job_of(row)) ? resources(row, cell) : NULL;
+    if (!job_is_placed(job_of(row)))
+        return NULL;
+    autofree char *gres = gres_allocated_text(job_of(row), TRES_AS_ACCOUNTED);
+    return resources_with(row, gres, cell);
 }
 
 static const char *peak_memory(const void *row, struct cell *cell)

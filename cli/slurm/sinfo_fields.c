@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "cli/slurm/fields.h"
+#include "cli/slurm/gres_text.h"
 #include "cli/slurm/node_groups.h"
 
 static size_t size_of(const void *row)
@@ -91,25 +92,40 @@ static const char *host_name(const void *row, struct cell *cell)
 
 static const char *short_state(const void *row, struct cell *cell)
 {
-    static const char *const names[] = { [NODE_DOWN] = "down*",
-                                         [NODE_MIXED] = "mix",
-                                         [NODE_ALLOCATED] = "alloc",
-                                         [NODE_IDLE] = "idle" };
+    static const char *const names[] = {
+        [NODE_DOWN] = "down*", [NODE_DRAINING] = "drng",   [NODE_DRAINED] = "drain",
+        [NODE_MIXED] = "mix",  [NODE_ALLOCATED] = "alloc", [NODE_IDLE] = "idle"
+    };
     return size_of(row) ? names[node_state(node_of(row, 0))] : "n/a";
 }
 
 static const char *long_state(const void *row, struct cell *cell)
 {
-    static const char *const names[] = { [NODE_DOWN] = "down*",
-                                         [NODE_MIXED] = "mixed",
-                                         [NODE_ALLOCATED] = "allocated",
-                                         [NODE_IDLE] = "idle" };
+    static const char *const names[] = {
+        [NODE_DOWN] = "down*",  [NODE_DRAINING] = "draining",   [NODE_DRAINED] = "drained",
+        [NODE_MIXED] = "mixed", [NODE_ALLOCATED] = "allocated", [NODE_IDLE] = "idle"
+    };
     return size_of(row) ? names[node_state(node_of(row, 0))] : "n/a";
 }
 
 static const char *reason(const void *row, struct cell *cell)
 {
-    return size_of(row) && !node_of(row, 0)->up ? "Not responding" : "none";
+    if (!size_of(row))
+        return "none";
+    return node_of(row, 0)->up ? node_of(row, 0)->trouble ?: "none" : "Not responding";
+}
+
+static const char *gres(const void *row, struct cell *cell)
+{
+    const NodeInfo *node = size_of(row) ? node_of(row, 0) : NULL;
+    return node ? cell_take(cell, gres_list_text(node->gres, node->n_gres)) : NULL;
+}
+
+static const char *gres_used(const void *row, struct cell *cell)
+{
+    const NodeInfo *node = size_of(row) ? node_of(row, 0) : NULL;
+    return node ? cell_take(cell, gres_list_text(node->allocated_gres, node->n_allocated_gres))
+                : NULL;
 }
 
 static const char *features(const void *row, struct cell *cell)
@@ -140,9 +156,9 @@ static struct usage node_usage(const void *row)
     struct usage usage = { 0 };
     for (size_t i = 0; i < size_of(row); i++) {
         enum node_state state = node_state(node_of(row, i));
-        usage.other += state == NODE_DOWN;
+        usage.other += state == NODE_DOWN || state == NODE_DRAINED;
         usage.idle += state == NODE_IDLE;
-        usage.allocated += state == NODE_MIXED || state == NODE_ALLOCATED;
+        usage.allocated += state == NODE_MIXED || state == NODE_ALLOCATED || state == NODE_DRAINING;
     }
     return usage;
 }
@@ -165,7 +181,7 @@ static const char *cpus_by_state(const void *row, struct cell *cell)
         const NodeInfo *node = node_of(row, i);
         uint32_t allocated = node->allocated_cpus < node->cpus ? node->allocated_cpus : node->cpus;
         usage.allocated += allocated;
-        *(node->up ? &usage.idle : &usage.other) += node->cpus - allocated;
+        *(node->up && !node->trouble ? &usage.idle : &usage.other) += node->cpus - allocated;
     }
     return usage_text(cell, usage);
 }
@@ -252,6 +268,8 @@ const struct field sinfo_fields[] = {
     { "DefaultTime", 'L', "DEFAULTTIME", .text = default_time, .traits = OF_PARTITION },
     { "Features", 'f', "AVAIL_FEATURES", .text = features },
     { "Features_Act", 'b', "ACTIVE_FEATURES", .text = features },
+    { "Gres", 'G', "GRES", .text = gres },
+    { "GresUsed", 0, "GRES_USED", .text = gres_used },
     { "Groups", 'g', "GROUPS", .text = groups, .traits = OF_PARTITION },
     { "Memory", 'm', "MEMORY", .text = memory, .traits = SHOWS_LEAST },
     { "NodeAI", 'A', "NODES(A/I)", .text = working_nodes, .traits = SUMS_UP },
@@ -275,8 +293,6 @@ const struct field sinfo_fields[] = {
     { "Weight", 'w', "WEIGHT", .text = weight, .traits = SHOWS_LEAST },
     /* No site can set these, so each shows what Slurm's does for a site that did not. */
     { "Disk", 'd', "TMP_DISK", .fixed = "0" },
-    { "Gres", 'G', "GRES", .fixed = "(null)" },
-    { "GresUsed", 0, "GRES_USED", .fixed = "(null)" },
     { "OverSubscribe", 'h', "OVERSUBSCRIBE", .fixed = "NO" },
     { "Reservation", 'i', "RESERVATION", .fixed = "" },
     { "Root", 'r', "ROOT", .fixed = "no" },

@@ -30,6 +30,36 @@ static const char *batch_host(const void *row, struct cell *cell)
     return job_text_batch_host(row, cell) ?: "n/a";
 }
 
+static const char *resources(const void *row, struct cell *cell)
+{
+    return job_text_allocated(row, cell) ?: job_text_resources(row, cell);
+}
+
+static const char *tres_per_node(const void *row, struct cell *cell)
+{
+    return job_text_tres_per_node(row, cell) ?: "N/A";
+}
+
+static const char *tres_per_job(const void *row, struct cell *cell)
+{
+    return job_text_tres_per_job(row, cell) ?: "N/A";
+}
+
+static const char *tres_per_task(const void *row, struct cell *cell)
+{
+    return job_text_tres_per_task(row, cell) ?: "N/A";
+}
+
+static const char *cpus_per_tres(const void *row, struct cell *cell)
+{
+    return job_text_cpus_per_tres(row, cell) ?: "N/A";
+}
+
+static const char *memory_per_tres(const void *row, struct cell *cell)
+{
+    return job_text_memory_per_tres(row, cell) ?: "N/A";
+}
+
 static const char *required_nodes(const void *row, struct cell *cell)
 {
     return request_of(row)->required_nodes ?: "";
@@ -116,6 +146,7 @@ const struct field squeue_fields[] = {
     { "Command", 'o', "COMMAND", .text = job_text_command },
     { "Comment", 'k', "COMMENT", .text = job_text_comment },
     { "cpus-per-task", 0, "CPUS_PER_TASK", .text = job_text_cpus_per_task },
+    { "cpus-per-tres", 0, "CPUS_PER_TRES", .text = cpus_per_tres },
     { "EndTime", 'e', "END_TIME", .text = end_time },
     { "ExcNodes", 'x', "EXC_NODES", .text = excluded_nodes },
     { "exit_code", 0, "EXIT_CODE", .text = job_text_exit_code },
@@ -124,6 +155,7 @@ const struct field squeue_fields[] = {
     { "GroupName", 'g', "GROUP", .text = job_text_group },
     { "JobArrayID", 'i', "JOBID", .text = job_text_id, .rank = rank_id },
     { "JobID", 'A', "JOBID", .text = job_text_raw_id },
+    { "mem-per-tres", 0, "MEM_PER_TRES", .text = memory_per_tres },
     { "MinCpus", 'c', "MIN_CPUS", .text = job_text_min_cpus },
     { "MinMemory", 'm', "MIN_MEMORY", .text = job_text_min_memory, .rank = rank_memory },
     { "Name", 'j', "NAME", .text = job_text_name },
@@ -149,7 +181,10 @@ const struct field squeue_fields[] = {
     { "TimeLeft", 'L', "TIME_LEFT", .text = time_left, .rank = seconds_left },
     { "TimeLimit", 'l', "TIME_LIMIT", .text = time_limit, .rank = seconds_allowed },
     { "TimeUsed", 'M', "TIME", .text = time_used, .rank = seconds_used },
-    { "tres-alloc", 0, "TRES_ALLOC", .text = job_text_resources },
+    { "tres-alloc", 0, "TRES_ALLOC", .text = resources },
+    { "tres-per-job", 0, "TRES_PER_JOB", .text = tres_per_job },
+    { "tres-per-node", 'b', "TRES_PER_NODE", .text = tres_per_node },
+    { "tres-per-task", 0, "TRES_PER_TASK", .text = tres_per_task },
     { "UserID", 'U', "UID", .text = job_text_uid },
     { "UserName", 'u', "USER", .text = job_text_user },
     { "WorkDir", 'Z', "WORK_DIR", .text = job_text_work_dir },
@@ -167,7 +202,6 @@ const struct field squeue_fields[] = {
     { "SCT", 'z', "S:C:T", .fixed = "*:*:*" },
     { "Sockets", 'H', "SOCKETS_PER_NODE", .fixed = "*" },
     { "Threads", 'J', "THREADS_PER_CORE", .fixed = "*" },
-    { "tres-per-node", 'b', "TRES_PER_NODE", .fixed = "N/A" },
     { "WCKey", 'w', "WCKEY", .fixed = "(null)" },
     { 0 },
 };

@@ -8,6 +8,7 @@
 #include "common/units.h"
 #include "partitions/policy.h"
 #include "scheduler/core/dispatch.h"
+#include "scheduler/core/gres_admission.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/placement.h"
 #include "scheduler/core/submission.h"
@@ -15,7 +16,6 @@
 /* Far above real use, and low enough that no product of them overflows. */
 enum {
     MAX_REQUEST_BYTES = 256 << 10,
-    MAX_COUNT = 1 << 24,
     MAX_CPUS_ON_NODE = 1 << 20,
 };
 static const uint64_t max_memory_mib = UINT64_C(1) << 36;
@@ -25,23 +25,24 @@ static int check_bounds(const JobRequest *request, struct error *err)
     if (job_request__get_packed_size(request) > MAX_REQUEST_BYTES)
         return error_set(err, E2BIG, "the job's options are longer than the limit of %d KiB",
                          MAX_REQUEST_BYTES >> 10);
-    if (request->tasks > MAX_COUNT || request->min_nodes > MAX_COUNT ||
-        (uint64_t)request->min_nodes * request->tasks_per_node > MAX_COUNT)
-        return error_set(err, ERANGE, "a job may have at most %d tasks", MAX_COUNT);
+    if (request->tasks > MAX_JOB_COUNT || request->min_nodes > MAX_JOB_COUNT ||
+        (uint64_t)request->min_nodes * request->tasks_per_node > MAX_JOB_COUNT)
+        return error_set(err, ERANGE, "a job may have at most %d tasks", MAX_JOB_COUNT);
     if ((uint64_t)MAX(request->tasks_per_node, 1) * MAX(request->cpus_per_task, 1) >
         MAX_CPUS_ON_NODE)
         return error_set(err, ERANGE, "no node has more than %d CPUs", MAX_CPUS_ON_NODE);
-    if ((uint64_t)request->tasks * request->cpus_per_task > MAX_COUNT)
-        return error_set(err, ERANGE, "a job may have at most %d CPUs", MAX_COUNT);
+    if ((uint64_t)request->tasks * request->cpus_per_task > MAX_JOB_COUNT)
+        return error_set(err, ERANGE, "a job may have at most %d CPUs", MAX_JOB_COUNT);
     if (request->memory_per_node_mib > max_memory_mib ||
-        request->memory_per_cpu_mib > max_memory_mib)
+        request->memory_per_cpu_mib > max_memory_mib ||
+        request->memory_per_gpu_mib > max_memory_mib)
         return error_set(err, ERANGE, "no node has more than %s of memory",
                          format_size(max_memory_mib).text);
     if (request->work_dir[0] != '/')
         return error_set(err, EINVAL, "the working folder must be an absolute path");
     if (request->warning && (request->warning->signal == 0 || request->warning->signal >= NSIG))
         return error_set(err, EINVAL, "there is no signal %u", request->warning->signal);
-    return 0;
+    return gres_check_request(request, err);
 }
 
 /* Returns the tasks in their usual spelling, or leaves *out alone if the job is no array. */
@@ -71,11 +72,16 @@ static int check_limits(const struct demand *demand, struct error *err)
     if (partition->max_nodes && nodes > partition->max_nodes)
         return error_set(err, ERANGE, "the job needs %u nodes, and partition %s allows at most %u",
                          nodes, partition->name, partition->max_nodes);
+    if (nodes > demand->max_nodes && demand->max_nodes < (demand->request->max_nodes ?: nodes))
+        return error_set(err, EINVAL,
+                         "%u tasks at %u a node need %u nodes, but the GPUs that the job asks for "
+                         "can be spread over only %u; use --gpus-per-node",
+                         demand->units, demand->units_per_node, nodes, demand->max_nodes);
     if (nodes > demand->max_nodes)
         return error_set(
             err, EINVAL,
             "%u tasks at %u a node need %u nodes, but --nodes allows %u; change one of them",
-            demand->tasks, demand->tasks_per_node, nodes, demand->max_nodes);
+            demand->units, demand->units_per_node, nodes, demand->max_nodes);
     return 0;
 }
 
@@ -83,33 +89,36 @@ static int check_limits(const struct demand *demand, struct error *err)
 static int explain_layout(const struct demand *demand, const GArray *offers, struct error *err)
 {
     const char *partition = demand->partition->name;
+    bool has_gres = demand->wants.count > 0;
+    const char *units = demand->deals_gres ? "GPUs" : "tasks";
     uint64_t capacity = 0;
     uint32_t usable = 0;
     for (unsigned i = 0; i < offers->len; i++) {
         const struct offer *offer = &g_array_index(offers, struct offer, i);
-        uint32_t tasks = demand_capacity(demand, offer->node, offer->room);
-        if (!tasks && demand_requires(demand, offer->node))
+        uint32_t held = demand_capacity(demand, offer->node, offer->room);
+        if (!held && demand_requires(demand, offer->node))
             return error_set(err, ENOSPC,
-                             "node %s, which --nodelist names, has too few CPUs or too little "
+                             "node %s, which --nodelist names, has too few CPUs%s or too little "
                              "memory for the job",
-                             offer->node->config->name);
-        capacity += tasks;
-        usable += tasks > 0;
+                             offer->node->config->name, has_gres ? " or GRES," : "");
+        capacity += held;
+        usable += held > 0;
     }
     if (usable < demand_least_nodes(demand))
         return error_set(err, ENOSPC,
                          "the job needs %u node(s), and %u of those that it may use in partition "
-                         "%s have both the CPUs and the memory",
-                         demand_least_nodes(demand), usable, partition);
-    if (capacity < demand->tasks)
+                         "%s have %s and the memory",
+                         demand_least_nodes(demand), usable, partition,
+                         has_gres ? "the GRES, the CPUs" : "both the CPUs");
+    if (capacity < demand->units)
         return error_set(err, ENOSPC,
-                         "the job has %u tasks, and the nodes that it may use in partition %s have "
-                         "the CPUs and memory for %" PRIu64,
-                         demand->tasks, partition, capacity);
+                         "the job has %u %s, and the nodes that it may use in partition %s have "
+                         "the %sCPUs and memory for %" PRIu64,
+                         demand->units, units, partition, has_gres ? "GRES, " : "", capacity);
     return error_set(err, ENOSPC,
-                     "the job's %u tasks do not fit on the %u node(s) that it may have in "
+                     "the job's %u %s do not fit on the %u node(s) that it may have in "
                      "partition %s",
-                     demand->tasks, demand->max_nodes, partition);
+                     demand->units, units, demand->max_nodes, partition);
 }
 
 /* For a demand that does not fit in the offers, which are whole nodes. */
@@ -142,9 +151,12 @@ static int explain_misfit(const struct demand *demand, const GArray *offers, str
                          "the job needs %u nodes, and partition %s has %u that it may use",
                          demand_least_nodes(demand), partition->name, offers->len);
 
-    bool spreads_freely = demand->tasks && demand->max_nodes > offers->len;
-    uint32_t tasks = spreads_freely ? 1 : demand_even_tasks(demand, demand->max_nodes);
-    struct room need = demand_room(demand, widest, tasks);
+    if (gres_explain_misfit(demand, offers, err) < 0)
+        return -err->code;
+
+    bool spreads_freely = demand->units && demand->max_nodes > offers->len;
+    uint32_t units = spreads_freely ? 1 : demand_even_units(demand, demand->max_nodes);
+    struct room need = demand_room(demand, widest, units);
     uint64_t memory_limit = partition->max_memory_per_node_mib;
     if (memory_limit && need.memory_mib > (int64_t)memory_limit)
         return error_set(err, ENOSPC,
@@ -154,19 +166,26 @@ static int explain_misfit(const struct demand *demand, const GArray *offers, str
     if (need.memory_mib > largest.memory_mib)
         return error_set(err, ENOSPC,
                          "the job needs %s of memory on one node, and the most that it can have in "
-                         "partition %s is %s; lower --mem or --mem-per-cpu",
+                         "partition %s is %s; lower %s",
                          format_size((uint64_t)need.memory_mib).text, partition->name,
-                         format_size((uint64_t)largest.memory_mib).text);
+                         format_size((uint64_t)largest.memory_mib).text,
+                         demand->memory_rule == MEMORY_PER_GPU ? "--mem-per-gpu"
+                                                               : "--mem or --mem-per-cpu");
     if (need.cpus <= largest.cpus)
         return explain_layout(demand, offers, err);
-    bool for_memory = need.cpus > (int64_t)tasks * demand->cpus_per_task;
-    bool could_spread = demand->tasks && tasks > 1 && demand->max_nodes < offers->len &&
+    int64_t per_cpu_limit = (int64_t)partition->max_memory_per_cpu_mib;
+    bool for_memory = per_cpu_limit && need.memory_mib > largest.cpus * per_cpu_limit;
+    const char *why = for_memory ? " (its memory counts, by MaxMemPerCPU)"
+                      : demand->request->one_thread_per_core && widest->config->cpus_per_core > 1
+                          ? " (each that it asks for is a whole core)"
+                          : "";
+    bool could_spread = demand->units && units > 1 && demand->max_nodes < offers->len &&
                         demand->max_nodes != partition->max_nodes;
     return error_set(err, ENOSPC,
                      "the job needs %" PRId64 " CPUs on one node%s, and the most that it can have "
                      "in partition %s is %" PRId64 "; ask for less%s",
-                     need.cpus, for_memory ? " (its memory counts, by MaxMemPerCPU)" : "",
-                     partition->name, largest.cpus, could_spread ? ", or for more nodes" : "");
+                     need.cpus, why, partition->name, largest.cpus,
+                     could_spread ? ", or for more nodes" : "");
 }
 
 static int check_partition(const struct core *core, const struct submission *submission,

@@ -148,16 +148,16 @@ static void describe_demand(const struct core *core, const struct job *job,
     if (job->status->n_shares || partition->node_count == 0)
         return;
     const struct node *sample = &core->nodes[partition->nodes[0]];
-    uint32_t tasks = demand_least_tasks(&demand);
+    uint32_t units = demand_least_units(&demand);
     uint32_t nodes = demand_least_nodes(&demand);
     uint32_t capacity = demand_capacity(&demand, sample, node_size(sample));
     if (capacity)
-        nodes = CLAMP((tasks + capacity - 1) / capacity, nodes, MAX(nodes, demand.max_nodes));
-    struct room fuller = demand_room(&demand, sample, tasks / nodes + 1);
-    struct room usual = demand_room(&demand, sample, tasks / nodes);
-    uint32_t extra = tasks % nodes;
+        nodes = CLAMP((units + capacity - 1) / capacity, nodes, MAX(nodes, demand.max_nodes));
+    struct room fuller = demand_room(&demand, sample, units / nodes + 1);
+    struct room usual = demand_room(&demand, sample, units / nodes);
+    uint32_t extra = units % nodes;
     MESSAGE_SET(out, nodes, nodes);
-    MESSAGE_SET(out, tasks, tasks);
+    MESSAGE_SET(out, tasks, demand_tasks(&demand, nodes));
     MESSAGE_SET(out, cpus, (uint32_t)(fuller.cpus * extra + usual.cpus * (nodes - extra)));
     MESSAGE_SET(out, memory_mib,
                 (uint64_t)(fuller.memory_mib * extra + usual.memory_mib * (nodes - extra)));
@@ -227,4 +227,10 @@ void core_describe_node(const struct core *core, unsigned node, NodeInfo *out)
     out->trouble = state->trouble;
     out->allocated_cpus = (uint32_t)used.cpus;
     out->allocated_memory_mib = (uint64_t)used.memory_mib;
+}
+
+uint64_t core_allocated_gres(const struct core *core, unsigned node, unsigned index)
+{
+    const struct node *state = &core->nodes[node];
+    return (uint64_t)(node_size(state).gres[index] - state->free.gres[index]);
 }

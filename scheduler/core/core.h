@@ -98,5 +98,8 @@ void core_jobs_named(const struct core *core, uint32_t id, GArray *ids);
 
 bool core_submission_is_active(const struct core *core, uint32_t id);
 
-/* Fills in what changes: up, host, and what is allocated. */
+/* Fills in what changes: up, host, and the CPUs and memory that are allocated. */
 void core_describe_node(const struct core *core, unsigned node, NodeInfo *out);
+
+/* How much jobs hold of one of the node's struct site_gres. */
+uint64_t core_allocated_gres(const struct core *core, unsigned node, unsigned index);

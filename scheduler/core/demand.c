@@ -1,30 +1,73 @@
 #include "scheduler/core/demand.h"
 
+#include <string.h>
+
 static int64_t divide_up(int64_t dividend, int64_t divisor)
 {
     return (dividend + divisor - 1) / divisor;
 }
 
+static bool is_gpu(const GresRequest *want)
+{
+    return strcmp(want->name, GPU) == 0;
+}
+
+static int64_t count_in(const struct demand *demand, const GresRequest *want,
+                        struct portion portion)
+{
+    if (want == demand->spread)
+        return portion.spread;
+    return (int64_t)want->count * (want->per == GRES_REQUEST__PER__TASK ? portion.tasks : 1);
+}
+
+static int64_t gpus_in(const struct demand *demand, struct portion portion)
+{
+    int64_t gpus = 0;
+    for (unsigned i = 0; i < demand->wants.count; i++)
+        if (is_gpu(demand->wants.items[i]))
+            gpus += count_in(demand, demand->wants.items[i], portion);
+    return MIN(gpus, MAX_JOB_COUNT);
+}
+
+/* Sets the units, and returns the most nodes that each get a task and a part of what is spread. */
+static uint32_t apply_units(struct demand *demand, const JobRequest *request)
+{
+    demand->units = request->tasks;
+    demand->units_per_node = request->tasks_per_node;
+    uint32_t most_nodes = request->tasks ?: UINT32_MAX;
+    unsigned job_wide = 0;
+    for (unsigned i = 0; i < demand->wants.count; i++)
+        if (demand->wants.items[i]->per == GRES_REQUEST__PER__JOB)
+            demand->spread = job_wide++ ? NULL : demand->wants.items[i];
+    if (job_wide)
+        most_nodes = MIN(most_nodes, demand->spread ? (uint32_t)demand->spread->count : 1);
+
+    bool has_own_tasks = demand->spread && is_gpu(demand->spread) && request->tasks_per_gpu;
+    demand->deals_gres = has_own_tasks || (demand->spread && !request->tasks);
+    if (demand->deals_gres)
+        demand->units = demand->units_per_node = (uint32_t)demand->spread->count;
+    else if (request->tasks_per_gpu)
+        demand->units_per_node =
+            request->tasks_per_gpu * (uint32_t)gpus_in(demand, (struct portion){ 0 });
+    return most_nodes;
+}
+
 static void apply_shape(struct demand *demand, const JobRequest *request,
                         hwloc_const_bitmap_t listed)
 {
-    demand->tasks = request->tasks;
-    demand->tasks_per_node = request->tasks_per_node;
-    demand->cpus_per_task = MAX(request->cpus_per_task, 1);
+    uint32_t most_nodes = apply_units(demand, request);
     demand->min_nodes = MAX(request->min_nodes, 1);
     demand->max_nodes = MAX(request->max_nodes, demand->min_nodes);
-    if (!request->min_nodes && request->tasks)
-        demand->max_nodes = request->tasks;
-    if (request->tasks) {
-        /* As in Slurm, no node is allocated that would have no task. */
-        demand->min_nodes = MIN(demand->min_nodes, request->tasks);
-        demand->max_nodes = MIN(demand->max_nodes, request->tasks);
-    }
+    if (!request->min_nodes && demand->units)
+        demand->max_nodes = demand->units;
+    /* As in Slurm, no node is allocated that would have no task. */
+    demand->min_nodes = MIN(demand->min_nodes, most_nodes);
+    demand->max_nodes = MIN(demand->max_nodes, most_nodes);
 
     /* A job that may not have as many nodes as it lists chooses among them. */
     uint32_t listed_count = listed ? (uint32_t)hwloc_bitmap_weight(listed) : 0;
-    if (!request->min_nodes && !request->tasks)
-        demand->max_nodes = MAX(listed_count, 1);
+    if (!request->min_nodes && !demand->units)
+        demand->max_nodes = CLAMP(listed_count, 1, most_nodes);
     if (listed_count >= demand->max_nodes)
         demand->among = listed;
     if (listed_count <= demand->max_nodes) {
@@ -34,8 +77,16 @@ static void apply_shape(struct demand *demand, const JobRequest *request,
 
     if (demand->partition->max_nodes)
         demand->max_nodes = MIN(demand->max_nodes, demand->partition->max_nodes);
-    if (!demand->tasks_per_node)
-        demand->tasks_per_node = demand->tasks ? demand->tasks : 1;
+    if (!demand->units_per_node)
+        demand->units_per_node = demand->units ? demand->units : 1;
+}
+
+static void apply_cpus(struct demand *demand, const JobRequest *request)
+{
+    demand->cpus_per_task = MAX(request->cpus_per_task, 1);
+    demand->cpus_per_gpu = request->cpus_per_gpu;
+    if (!request->cpus_per_task && !request->cpus_per_gpu)
+        demand->cpus_per_gpu = demand->partition->default_cpus_per_gpu;
 }
 
 static void apply_memory(struct demand *demand, const JobRequest *request)
@@ -45,6 +96,14 @@ static void apply_memory(struct demand *demand, const JobRequest *request)
     if ((request->has_memory_per_node_mib && !per_node) ||
         (request->has_memory_per_cpu_mib && !per_cpu)) {
         demand->memory_rule = MEMORY_WHOLE_NODE;
+        return;
+    }
+    uint64_t per_gpu = request->memory_per_gpu_mib;
+    if (!per_node && !per_cpu && !per_gpu && gpus_in(demand, (struct portion){ 1, 1 }))
+        per_gpu = demand->partition->default_memory_per_gpu_mib;
+    if (per_gpu) {
+        demand->memory_rule = MEMORY_PER_GPU;
+        demand->memory_mib = (int64_t)per_gpu;
         return;
     }
     if (!per_node && !per_cpu) {
@@ -62,6 +121,8 @@ struct demand demand_of(const struct submission *submission, const JobStatus *st
     const JobRequest *request = submission->record->request;
     struct demand demand = {
         .partition = partition,
+        .request = request,
+        .wants = { request->gres, (unsigned)request->n_gres },
         .exclusive = request->exclusive,
         .time_limit_s = request->time_limit_s,
         .parked = status && status->image ? status : NULL,
@@ -69,14 +130,63 @@ struct demand demand_of(const struct submission *submission, const JobStatus *st
     if (!request->has_time_limit_s)
         demand.time_limit_s = partition->default_time_s ?: partition->max_time_s;
     apply_shape(&demand, request, submission->required);
+    apply_cpus(&demand, request);
     apply_memory(&demand, request);
     return demand;
+}
+
+struct portion demand_portion(const struct demand *demand, uint32_t units)
+{
+    const JobRequest *request = demand->request;
+    if (!demand->spread)
+        return (struct portion){ .tasks = units };
+    if (!demand->deals_gres) {
+        int64_t count = (int64_t)demand->spread->count;
+        int64_t most = count - (demand->min_nodes - 1); /* The other nodes get one each. */
+        return (struct portion){ units,
+                                 (uint32_t)MIN(divide_up(units * count, demand->units), most) };
+    }
+    uint32_t tasks = units * request->tasks_per_gpu ?: request->tasks_per_node ?: 1;
+    return (struct portion){ MIN(tasks, request->tasks ?: UINT32_MAX), units };
+}
+
+static uint32_t *follower_of(const struct demand *demand, struct portion *portion)
+{
+    return demand->deals_gres ? &portion->tasks : &portion->spread;
+}
+
+void demand_trim(const struct demand *demand, struct portion *portions, size_t count)
+{
+    if (!demand->spread || !demand->request->tasks)
+        return;
+    int64_t surplus =
+        -(int64_t)(demand->deals_gres ? demand->request->tasks : demand->spread->count);
+    for (size_t i = 0; i < count; i++)
+        surplus += *follower_of(demand, &portions[i]);
+    /* This ends, since max_nodes leaves at least one for each node. */
+    while (surplus > 0)
+        for (size_t i = count; i-- > 0 && surplus > 0;)
+            if (*follower_of(demand, &portions[i]) > 1) {
+                --*follower_of(demand, &portions[i]);
+                surplus--;
+            }
+}
+
+int64_t demand_gres(const struct demand *demand, struct portion portion, unsigned entry)
+{
+    int64_t count = 0;
+    for (unsigned i = 0; i < demand->wants.count; i++) {
+        const GresRequest *want = demand->wants.items[i];
+        if (gres_counts(demand->wants.items[entry], want->name, want->type))
+            count += count_in(demand, want, portion);
+    }
+    return count;
 }
 
 /* The most that the partition lets these CPUs of the node have. */
 static int64_t memory_allowed(const struct demand *demand, const struct node *node, int64_t cpus)
 {
-    int64_t allowed = node_size(node).memory_mib;
+    int64_t allowed = (int64_t)node->config->memory_mib;
     if (demand->partition->max_memory_per_node_mib)
         allowed = MIN(allowed, (int64_t)demand->partition->max_memory_per_node_mib);
     if (demand->partition->max_memory_per_cpu_mib)
@@ -84,28 +194,66 @@ static int64_t memory_allowed(const struct demand *demand, const struct node *no
     return allowed;
 }
 
-static int64_t memory_for(const struct demand *demand, const struct node *node, int64_t cpus)
+/* How many of the node's CPUs each one that is asked for stands for. */
+static int64_t cpu_width(const struct demand *demand, const struct node *node)
 {
-    struct room size = node_size(node);
+    return demand->request->one_thread_per_core ? node->config->cpus_per_core : 1;
+}
+
+static int64_t whole_cores(const struct node *node, int64_t cpus)
+{
+    int64_t core = node->config->cpus_per_core;
+    return core == 1 ? cpus : divide_up(cpus, core) * core;
+}
+
+static int64_t times_memory(const struct demand *demand, int64_t count)
+{
+    int64_t product = 0;
+    return __builtin_mul_overflow(demand->memory_mib, count, &product) || product > INT64_MAX / 2
+               ? INT64_MAX / 2
+               : product;
+}
+
+static int64_t memory_for(const struct demand *demand, const struct node *node, int64_t cpus,
+                          int64_t gpus)
+{
+    const struct site_node *size = node->config;
     switch (demand->memory_rule) {
     case MEMORY_PER_CPU:
-        return demand->memory_mib * cpus;
+        return times_memory(demand, cpus / cpu_width(demand, node));
+    case MEMORY_PER_GPU:
+        return times_memory(demand, gpus);
     case MEMORY_PER_NODE:
         return demand->memory_mib;
     case MEMORY_WHOLE_NODE:
-        return memory_allowed(demand, node, size.cpus);
+        return memory_allowed(demand, node, size->cpus);
     default:
-        return CLAMP(size.memory_mib * cpus / size.cpus, 1, memory_allowed(demand, node, cpus));
+        cpus = MIN(cpus, size->cpus);
+        return CLAMP((int64_t)size->memory_mib * cpus / size->cpus, 1,
+                     memory_allowed(demand, node, cpus));
     }
 }
 
-struct room demand_room(const struct demand *demand, const struct node *node, uint32_t tasks)
+static int64_t gpus_on(const struct node *node)
 {
-    struct room room = { .cpus = (int64_t)tasks * demand->cpus_per_task };
-    room.memory_mib = memory_for(demand, node, room.cpus);
+    int64_t gpus = 0;
+    for (unsigned i = 0; i < node->config->gres_count; i++)
+        if (strcmp(node->config->gres[i].name, GPU) == 0)
+            gpus += (int64_t)node->config->gres[i].count;
+    return gpus;
+}
+
+/* Its resources are in the order of the request, even for an exclusive job. */
+static struct room need_as_asked(const struct demand *demand, const struct node *node,
+                                 struct portion portion)
+{
+    int64_t gpus = gpus_in(demand, portion);
+    int64_t cpus = MAX((int64_t)portion.tasks * demand->cpus_per_task, gpus * demand->cpus_per_gpu);
+    struct room room = { .cpus = whole_cores(node, cpus * cpu_width(demand, node)) };
+    room.memory_mib = memory_for(demand, node, room.cpus, gpus);
     int64_t node_cpus = node->config->cpus;
-    if (demand->exclusive && room.cpus < node_cpus) {
-        int64_t for_all = memory_for(demand, node, node_cpus);
+    if (demand->exclusive && room.cpus <= node_cpus) {
+        int64_t for_all = memory_for(demand, node, node_cpus, gpus_on(node));
         room.memory_mib =
             MAX(room.memory_mib, MIN(for_all, memory_allowed(demand, node, node_cpus)));
         room.cpus = node_cpus;
@@ -113,26 +261,69 @@ struct room demand_room(const struct demand *demand, const struct node *node, ui
     /* MaxMemPerCPU is met by charging for more CPUs. */
     int64_t per_cpu_limit = (int64_t)demand->partition->max_memory_per_cpu_mib;
     if (per_cpu_limit)
-        room.cpus = MAX(room.cpus, divide_up(room.memory_mib, per_cpu_limit));
+        room.cpus = MAX(room.cpus, whole_cores(node, divide_up(room.memory_mib, per_cpu_limit)));
+    for (unsigned i = 0; i < demand->wants.count; i++)
+        room.gres[i] = (int32_t)MIN(demand_gres(demand, portion, i), MAX_GRES_COUNT + 1);
     return room;
+}
+
+struct room demand_need(const struct demand *demand, const struct node *node,
+                        struct portion portion)
+{
+    struct room need = need_as_asked(demand, node, portion);
+    if (demand->exclusive)
+        memcpy(need.gres, node_size(node).gres, sizeof need.gres);
+    return need;
+}
+
+struct room demand_room(const struct demand *demand, const struct node *node, uint32_t units)
+{
+    return demand_need(demand, node, demand_portion(demand, units));
+}
+
+/* These have no choice of types, so their needs are in the order of the node. */
+static bool knows_types(const struct demand *demand)
+{
+    return demand->exclusive || demand->parked;
+}
+
+struct room demand_view(const struct demand *demand, const struct node *node, struct room room)
+{
+    return knows_types(demand) ? room : gres_view(demand->wants, node, room);
+}
+
+struct room demand_take(const struct demand *demand, const struct node *node, struct room need)
+{
+    return knows_types(demand) ? need : gres_choose(demand->wants, node, need);
+}
+
+static bool holds_units(const struct demand *demand, const struct node *node,
+                        const struct room *view, uint32_t units)
+{
+    return room_holds(*view, need_as_asked(demand, node, demand_portion(demand, units)));
 }
 
 uint32_t demand_capacity(const struct demand *demand, const struct node *node, struct room room)
 {
     if (room.cpus < demand->cpus_per_task)
         return 0;
+    if (node->config->gres_count) {
+        if (demand->exclusive && memcmp(room.gres, node_size(node).gres, sizeof room.gres) != 0)
+            return 0;
+        room = gres_view(demand->wants, node, room);
+    }
     if (demand->partition->max_memory_per_node_mib)
         room.memory_mib = MIN(room.memory_mib, (int64_t)demand->partition->max_memory_per_node_mib);
-    uint32_t most = demand->tasks_per_node;
-    if (room_holds(room, demand_room(demand, node, most)))
+    uint32_t most = demand->units_per_node;
+    if (holds_units(demand, node, &room, most))
         return most;
-    if (!demand->tasks)
+    if (!demand->units)
         return 0;
 
     uint32_t fits = 0;
     for (uint32_t too_many = most; too_many - fits > 1;) {
         uint32_t middle = fits + (too_many - fits) / 2;
-        if (room_holds(room, demand_room(demand, node, middle)))
+        if (holds_units(demand, node, &room, middle))
             fits = middle;
         else
             too_many = middle;
@@ -142,15 +333,25 @@ uint32_t demand_capacity(const struct demand *demand, const struct node *node, s
 
 uint32_t demand_least_nodes(const struct demand *demand)
 {
-    return MAX(demand->min_nodes, (uint32_t)divide_up(demand->tasks, demand->tasks_per_node));
+    return MAX(demand->min_nodes, (uint32_t)divide_up(demand->units, demand->units_per_node));
 }
 
-uint32_t demand_least_tasks(const struct demand *demand)
+uint32_t demand_least_units(const struct demand *demand)
 {
-    return demand->tasks ?: demand->min_nodes * demand->tasks_per_node;
+    return demand->units ?: demand->min_nodes * demand->units_per_node;
 }
 
-uint32_t demand_even_tasks(const struct demand *demand, uint32_t nodes)
+uint32_t demand_even_units(const struct demand *demand, uint32_t nodes)
 {
-    return demand->tasks ? (uint32_t)divide_up(demand->tasks, nodes) : demand->tasks_per_node;
+    return demand->units ? (uint32_t)divide_up(demand->units, nodes) : demand->units_per_node;
+}
+
+uint32_t demand_tasks(const struct demand *demand, uint32_t nodes)
+{
+    const JobRequest *request = demand->request;
+    if (request->tasks)
+        return request->tasks;
+    if (demand->deals_gres && request->tasks_per_gpu)
+        return demand->units * request->tasks_per_gpu;
+    return nodes * demand_portion(demand, demand->units_per_node).tasks;
 }

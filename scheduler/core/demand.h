@@ -1,18 +1,32 @@
-/* A request as one partition understands it: with its defaults applied and its limits at hand. */
+/* A request as one partition understands it: with its defaults applied and its limits at hand.
+ *
+ * Placement deals units out over nodes. They are the job's tasks, and a count of GPUs for the whole
+ * job is spread in proportion. But if no count of tasks is given, or each GPU has its own, the
+ * units are those GPUs and the tasks follow. */
 #pragma once
 
-#include "scheduler/core/model.h"
+#include "scheduler/core/gres.h"
+
+/* Of a job's tasks, CPUs or GPUs. Far above real use, and low enough that no product overflows. */
+enum {
+    MAX_JOB_COUNT = 1 << 24
+};
 
 struct demand {
     const struct partition *partition;
+    const JobRequest *request;
     uint32_t min_nodes, max_nodes;
-    uint32_t tasks;          /* In all. 0: tasks_per_node on as many nodes as it may have. */
-    uint32_t tasks_per_node; /* With `tasks`, the most on a node. */
-    uint32_t cpus_per_task;
+    uint32_t units;          /* In all. 0: units_per_node on as many nodes as it may have. */
+    uint32_t units_per_node; /* With `units`, the most on a node. */
+    struct wants wants;
+    const GresRequest *spread; /* The entry whose count is divided among the nodes. May be NULL. */
+    bool deals_gres;           /* The units are those of `spread`. */
+    uint32_t cpus_per_task, cpus_per_gpu;
     bool exclusive;
     enum {
         MEMORY_IN_PROPORTION, /* To the part of the node's CPUs that it holds. */
         MEMORY_PER_CPU,
+        MEMORY_PER_GPU,
         MEMORY_PER_NODE,
         MEMORY_WHOLE_NODE,
     } memory_rule;
@@ -32,14 +46,41 @@ static inline bool demand_requires(const struct demand *demand, const struct nod
     return demand->required && hwloc_bitmap_isset(demand->required, node->config->index);
 }
 
-/* What this many tasks take of a node. */
-struct room demand_room(const struct demand *demand, const struct node *node, uint32_t tasks);
+/* What falls to one node. */
+struct portion {
+    uint32_t tasks;
+    uint32_t spread;
+};
 
-/* How many of its tasks fit in this much of a node. */
+/* The most that goes with this many units. */
+struct portion demand_portion(const struct demand *demand, uint32_t units);
+
+/* Lowers the portions of all the job's nodes until they add up to what was asked for. */
+void demand_trim(const struct demand *demand, struct portion *portions, size_t count);
+
+/* What a portion needs of one entry of demand->wants, as gres_view() counts it. */
+int64_t demand_gres(const struct demand *demand, struct portion portion, unsigned entry);
+
+/* What a portion needs of a node, in whole cores. */
+struct room demand_need(const struct demand *demand, const struct node *node,
+                        struct portion portion);
+
+/* The same for the most that goes with this many units. */
+struct room demand_room(const struct demand *demand, const struct node *node, uint32_t units);
+
+/* A room on a node, in terms that can be held against a need or a slot's room. */
+struct room demand_view(const struct demand *demand, const struct node *node, struct room room);
+
+/* The other way: what a need that fits takes of the node's free room. */
+struct room demand_take(const struct demand *demand, const struct node *node, struct room need);
+
+/* How many of its units fit in this much of a node. */
 uint32_t demand_capacity(const struct demand *demand, const struct node *node, struct room room);
 
-/* The fewest nodes that it could run on, and the tasks that it then has in all and on the fullest.
- */
+/* The fewest nodes that it could run on, and the units that it then has in all. */
 uint32_t demand_least_nodes(const struct demand *demand);
-uint32_t demand_least_tasks(const struct demand *demand);
-uint32_t demand_even_tasks(const struct demand *demand, uint32_t nodes);
+uint32_t demand_least_units(const struct demand *demand);
+
+/* On this many nodes: the units on the fullest, and the tasks in all. */
+uint32_t demand_even_units(const struct demand *demand, uint32_t nodes);
+uint32_t demand_tasks(const struct demand *demand, uint32_t nodes);

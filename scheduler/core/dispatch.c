@@ -115,11 +115,12 @@ static struct room room_on(const struct job *job, const struct node *node)
 {
     if (!g_hash_table_contains(node->attempts, job))
         return (struct room){ 0 };
-    return job_room_of(job, job->status->shares[job_share_on(job, node)]);
+    return job_room_of(job, job->status->shares[job_share_on(job, node)], node);
 }
 
 /* Whether the slots fit if this victim gives up only its CPUs, and the later ones leave. */
-static bool may_stay(const GPtrArray *victims, unsigned index, const GArray *slots)
+static bool may_stay(const struct demand *demand, const GPtrArray *victims, unsigned index,
+                     const GArray *slots)
 {
     for (unsigned i = 0; i < slots->len; i++) {
         const struct slot *slot = &g_array_index(slots, struct slot, i);
@@ -127,17 +128,18 @@ static bool may_stay(const GPtrArray *victims, unsigned index, const GArray *slo
         room.cpus += room_on(victims->pdata[index], slot->node).cpus;
         for (unsigned later = index + 1; later < victims->len; later++)
             room = room_add(room, room_on(victims->pdata[later], slot->node));
-        if (!room_holds(room, slot->room))
+        if (!room_holds(demand_view(demand, slot->node, room), slot->room))
             return false;
     }
     return true;
 }
 
-static void make_way(struct pass *pass, const GPtrArray *victims, const GArray *slots)
+static void make_way(struct pass *pass, const struct demand *demand, const GPtrArray *victims,
+                     const GArray *slots)
 {
     for (unsigned i = 0; i < victims->len; i++) {
         struct job *victim = victims->pdata[i];
-        if (job_gets_frozen(victim) && may_stay(victims, i, slots)) {
+        if (job_gets_frozen(victim) && may_stay(demand, victims, i, slots)) {
             job_freeze(pass->core, pass->now, victim);
             keep_nodes_for_frozen(pass, victim);
         } else {
@@ -160,7 +162,7 @@ static enum start start_among(struct pass *pass, struct job *job, const struct d
         if (((struct job *)victims->pdata[i])->status->n_shares > 1)
             result = STARTED_AND_FREED_OTHER_NODES;
     if (victims)
-        make_way(pass, victims, slots);
+        make_way(pass, demand, victims, slots);
     job_launch(pass->core, pass->now, job, demand, slots);
     return result;
 }
@@ -170,13 +172,13 @@ static enum start start_among(struct pass *pass, struct job *job, const struct d
 static bool start_tasks(struct pass *pass, struct job *array, const struct demand *demand,
                         const GArray *offers, bool displaces)
 {
-    uint32_t tasks = demand_even_tasks(demand, 1);
+    uint32_t units = demand_even_units(demand, 1);
     g_autoptr(GArray) copies = g_array_copy((GArray *)offers);
     g_autoptr(GTree) best_first = g_tree_new(offer_compare);
     for (unsigned i = 0; i < copies->len; i++) {
         struct offer *offer = &g_array_index(copies, struct offer, i);
         if (displaces)
-            price_offer(pass->core, pass->now, demand, tasks, offer);
+            price_offer(pass->core, pass->now, demand, units, offer);
         /* A task that may spread over nodes that nobody owns would rather do that. */
         if (displaces
                 ? offer->reluctance < UINT64_MAX
@@ -199,7 +201,7 @@ static bool start_tasks(struct pass *pass, struct job *array, const struct deman
         any = true;
         offer->room = room_for(pass->core, offer->node, demand->partition);
         if (displaces)
-            price_offer(pass->core, pass->now, demand, tasks, offer);
+            price_offer(pass->core, pass->now, demand, units, offer);
         g_tree_insert(best_first, offer, offer);
     }
     return any;
@@ -234,7 +236,7 @@ static bool try_start(struct pass *pass, const struct cursor *cursor, struct job
     if (job->tasks.count && demand.max_nodes == 1)
         return start_tasks(pass, job, &demand, offers, false) ||
                (displaces && start_tasks(pass, job, &demand, offers, true));
-    if (job->tasks.count && demand.tasks && demand.min_nodes == 1 &&
+    if (job->tasks.count && demand.units && demand.min_nodes == 1 &&
         start_tasks(pass, job, &demand, offers, false))
         return true;
     return start_among(pass, job, &demand, offers, displaces) != NOT_STARTED;

@@ -4,6 +4,7 @@
 
 #include "common/job_state.h"
 #include "common/message.h"
+#include "scheduler/core/gres.h"
 #include "scheduler/core/submission.h"
 
 void status_set_text(char **field, const char *value)
@@ -127,9 +128,9 @@ static void remove_tenant(struct node *node, const struct job *job)
     g_array_remove_index_fast(node->tenants, i);
 }
 
-struct room job_room_of(const struct job *job, const Share *share)
+struct room job_room_of(const struct job *job, const Share *share, const struct node *node)
 {
-    struct room room = share->has_ended ? (struct room){ 0 } : share_size(share);
+    struct room room = share->has_ended ? (struct room){ 0 } : share_size(share, node);
     if (job->status->state == JOB_STATE__FROZEN)
         room.cpus = 0;
     return room;
@@ -151,14 +152,15 @@ static void index_share(struct core *core, struct job *job, const Share *share, 
     index_in_set(node->attempts, job, present);
     if (job->status->state == JOB_STATE__DISPLACED)
         return;
-    struct tenant tenant = { job, job_room_of(job, share) };
+    struct tenant tenant = { job, job_room_of(job, share, node) };
+    struct room summable = { .cpus = tenant.room.cpus, .memory_mib = tenant.room.memory_mib };
     if (present) {
         node->free = room_subtract(node->free, tenant.room);
-        job->held = room_add(job->held, tenant.room);
+        job->held = room_add(job->held, summable);
         g_array_append_val(node->tenants, tenant);
     } else {
         node->free = room_add(node->free, tenant.room);
-        job->held = room_subtract(job->held, tenant.room);
+        job->held = room_subtract(job->held, summable);
         remove_tenant(node, job);
     }
 }

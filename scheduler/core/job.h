@@ -58,7 +58,7 @@ static inline bool job_is_out_of_reach(const struct core *core, const struct job
 }
 
 /* What a tenant holds of one of its shares now. */
-struct room job_room_of(const struct job *job, const Share *share);
+struct room job_room_of(const struct job *job, const Share *share, const struct node *node);
 
 /* The index of its share on the node. */
 uint32_t job_share_on(const struct job *job, const struct node *node);

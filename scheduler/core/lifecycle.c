@@ -5,7 +5,7 @@
 #include "scheduler/core/orders.h"
 #include "scheduler/core/placement.h"
 
-static void set_shares(JobStatus *status, const GArray *slots)
+static void set_shares(JobStatus *status, const struct demand *demand, const GArray *slots)
 {
     status_clear_shares(status);
     status->shares = xcalloc(slots->len, sizeof(Share *));
@@ -15,9 +15,8 @@ static void set_shares(JobStatus *status, const GArray *slots)
         share.node = slot->node->config->name;
         share.node_epoch = slot->node->epoch;
         share.tasks = slot->tasks;
-        share.cpus = (uint32_t)slot->room.cpus;
-        share.memory_mib = (uint64_t)slot->room.memory_mib;
         status->shares[status->n_shares++] = message_copy(&share);
+        share_set_size(status->shares[i], slot->node, demand_take(demand, slot->node, slot->room));
     }
 }
 
@@ -41,7 +40,7 @@ void job_launch(struct core *core, int64_t now, struct job *job, const struct de
     MESSAGE_SET(status, attempt, status->attempt + 1);
     MESSAGE_SET(status, attempt_start, now);
     status_set_text(&status->partition, demand->partition->name);
-    set_shares(status, slots);
+    set_shares(status, demand, slots);
     if (from_the_top) {
         MESSAGE_SET(status, start_time, now);
         MESSAGE_SET(status, time_limit_s, demand->time_limit_s);

@@ -10,6 +10,7 @@
 struct room {
     int64_t cpus;
     int64_t memory_mib;
+    int32_t gres[MAX_NODE_GRES]; /* gres.h has their order. */
 };
 
 /* A job's share of one node. */
@@ -64,7 +65,7 @@ struct job {
     JobStatus *status;     /* All that is durable. Its strings and parts are from malloc. */
     struct task_set tasks; /* What status->array_tasks says. */
     struct queue *queue;   /* Of status->partition, while an attempt is under way. May be NULL. */
-    struct room held;      /* The sum of its shares, while it is a tenant. */
+    struct room held;      /* Its shares' CPUs and memory, while it is a tenant. */
     GList sibling;         /* In submission->jobs. */
     enum obstacle obstacle;
 };
@@ -84,32 +85,44 @@ struct core {
 
 static inline struct room room_add(struct room a, struct room b)
 {
-    return (struct room){ a.cpus + b.cpus, a.memory_mib + b.memory_mib };
+    a.cpus += b.cpus;
+    a.memory_mib += b.memory_mib;
+    for (unsigned i = 0; i < MAX_NODE_GRES; i++)
+        a.gres[i] += b.gres[i];
+    return a;
 }
 
 static inline struct room room_subtract(struct room a, struct room b)
 {
-    return (struct room){ a.cpus - b.cpus, a.memory_mib - b.memory_mib };
+    a.cpus -= b.cpus;
+    a.memory_mib -= b.memory_mib;
+    for (unsigned i = 0; i < MAX_NODE_GRES; i++)
+        a.gres[i] -= b.gres[i];
+    return a;
 }
 
 static inline bool room_holds(struct room room, struct room need)
 {
-    return room.cpus >= need.cpus && room.memory_mib >= need.memory_mib;
+    if (room.cpus < need.cpus || room.memory_mib < need.memory_mib)
+        return false;
+    int lacks = 0; /* Without a branch, the loop becomes a few vector instructions. */
+    for (unsigned i = 0; i < MAX_NODE_GRES; i++)
+        lacks |= room.gres[i] < need.gres[i];
+    return !lacks;
 }
 
 static inline struct room node_size(const struct node *node)
 {
-    return (struct room){ node->config->cpus, (int64_t)node->config->memory_mib };
+    const struct site_node *config = node->config;
+    struct room size = { .cpus = config->cpus, .memory_mib = (int64_t)config->memory_mib };
+    for (unsigned i = 0; i < config->gres_count; i++)
+        size.gres[i] = (int32_t)config->gres[i].count;
+    return size;
 }
 
 static inline struct tenant node_tenant(const struct node *node, unsigned index)
 {
     return g_array_index(node->tenants, struct tenant, index);
-}
-
-static inline struct room share_size(const Share *share)
-{
-    return (struct room){ share->cpus, (int64_t)share->memory_mib };
 }
 
 /* Returns NULL if the configuration has no such node. */

@@ -6,7 +6,7 @@
 
 struct candidate {
     const struct offer *offer;
-    uint32_t capacity; /* In tasks. */
+    uint32_t capacity; /* In units. */
     bool required;
 };
 
@@ -65,7 +65,7 @@ uint32_t tally_count(struct tally *tally, const struct offer *offer, int step)
     tally->usable += step;
     if (demand_requires(tally->demand, offer->node)) {
         tally->required += step;
-        tally->required_tasks += (int64_t)step * capacity;
+        tally->required_units += (int64_t)step * capacity;
         return capacity;
     }
     if (tally->by_capacity->len <= capacity)
@@ -80,10 +80,10 @@ uint32_t tally_nodes(const struct tally *tally)
     uint32_t most = MIN(tally->usable, demand->max_nodes);
     if (most < demand->min_nodes || tally->required < tally->required_in_all)
         return 0;
-    if (!demand->tasks)
+    if (!demand->units)
         return most;
     int64_t taken = tally->required;
-    int64_t left = demand->tasks - tally->required_tasks;
+    int64_t left = demand->units - tally->required_units;
     for (int64_t capacity = (int64_t)tally->by_capacity->len - 1; capacity > 0 && left > 0;
          capacity--) {
         int64_t nodes = MIN(g_array_index(tally->by_capacity, uint32_t, capacity),
@@ -121,22 +121,22 @@ static uint64_t total_capacity(const struct candidate *candidates, size_t count)
     return total;
 }
 
-/* Moves to the front the most preferred `taken` candidates that together hold the tasks. */
+/* Moves to the front the most preferred `taken` candidates that together hold the units. */
 static void choose_nodes(const struct demand *demand, struct candidate *candidates, size_t count,
                          size_t taken)
 {
     qsort(candidates, count, sizeof *candidates, by_preference);
     uint64_t total = total_capacity(candidates, taken);
-    if (total >= demand->tasks)
+    if (total >= demand->units)
         return;
 
     /* Trade the smallest that were taken for larger ones, until it fits. */
     qsort(candidates, taken, sizeof *candidates, by_capacity);
     qsort(candidates + taken, count - taken, sizeof *candidates, by_capacity);
-    for (size_t out = taken - 1, in = taken; total < demand->tasks; out--, in++) {
+    for (size_t out = taken - 1, in = taken; total < demand->units; out--, in++) {
         total -= candidates[out].capacity;
         const struct candidate *best = &candidates[in];
-        for (size_t i = in; i < count && total + candidates[i].capacity >= demand->tasks; i++)
+        for (size_t i = in; i < count && total + candidates[i].capacity >= demand->units; i++)
             if (offer_compare(candidates[i].offer, best->offer) < 0)
                 best = &candidates[i];
         total += best->capacity;
@@ -150,21 +150,25 @@ static void add_slot(GArray *slots, const struct node *node, uint32_t tasks, str
     g_array_append_val(slots, slot);
 }
 
-/* Deals the tasks out like cards, passing over nodes that are full. */
-static GArray *deal_tasks(const struct demand *demand, struct candidate *chosen, size_t count)
+/* Deals the units out like cards, passing over nodes that are full. */
+static GArray *deal_units(const struct demand *demand, struct candidate *chosen, size_t count)
 {
     qsort(chosen, count, sizeof *chosen, by_node);
-    autofree uint32_t *tasks = xcalloc(count, sizeof *tasks);
-    for (uint64_t left = demand->tasks ?: total_capacity(chosen, count); left > 0;)
+    autofree uint32_t *units = xcalloc(count, sizeof *units);
+    for (uint64_t left = demand->units ?: total_capacity(chosen, count); left > 0;)
         for (size_t i = 0; i < count && left > 0; i++)
-            if (tasks[i] < chosen[i].capacity) {
-                tasks[i]++;
+            if (units[i] < chosen[i].capacity) {
+                units[i]++;
                 left--;
             }
+    autofree struct portion *portions = xcalloc(count, sizeof *portions);
+    for (size_t i = 0; i < count; i++)
+        portions[i] = demand_portion(demand, units[i]);
+    demand_trim(demand, portions, count);
     GArray *slots = g_array_sized_new(false, false, sizeof(struct slot), (unsigned)count);
     for (size_t i = 0; i < count; i++) {
         const struct node *node = chosen[i].offer->node;
-        add_slot(slots, node, tasks[i], demand_room(demand, node, tasks[i]));
+        add_slot(slots, node, portions[i].tasks, demand_need(demand, node, portions[i]));
     }
     return slots;
 }
@@ -184,10 +188,10 @@ static GArray *place_anew(const struct demand *demand, const GArray *offers, boo
     }
     size_t taken = tally_nodes(&tally);
     /* Owned nodes are worth using if a job that wants a range of nodes then gets more. */
-    if (!taken || (!with_last_resorts && !demand->tasks && taken < demand->max_nodes))
+    if (!taken || (!with_last_resorts && !demand->units && taken < demand->max_nodes))
         return NULL;
     choose_nodes(demand, candidates, count, taken);
-    return deal_tasks(demand, candidates, taken);
+    return deal_units(demand, candidates, taken);
 }
 
 static bool suits_image(const ImageRef *image, const struct node *node)
@@ -201,7 +205,7 @@ static bool suits_image(const ImageRef *image, const struct node *node)
  * exclusive one may move to a larger node, and back to the one on which its image was made. */
 static struct room parked_room(const struct demand *demand, size_t share, const struct node *node)
 {
-    struct room room = share_size(demand->parked->shares[share]);
+    struct room room = share_size(demand->parked->shares[share], node);
     if (demand->exclusive &&
         (node->config->cpus > room.cpus ||
          (share == 0 && strcmp(demand->parked->image->node, node->config->name) == 0)))
@@ -212,6 +216,7 @@ static struct room parked_room(const struct demand *demand, size_t share, const 
 static bool takes_share(const struct demand *demand, size_t share, const struct offer *offer)
 {
     return room_holds(offer->room, parked_room(demand, share, offer->node)) &&
+           node_has_types_of(offer->node, demand->parked->shares[share]) &&
            (share > 0 || suits_image(demand->parked->image, offer->node));
 }
 
@@ -231,7 +236,9 @@ static GArray *place_parked(const struct demand *demand, const GArray *offers)
     Share *const *shares = demand->parked->shares;
     for (size_t i = 0, next = 0; i < demand->parked->n_shares; i++) {
         /* What was too small for the share before is too small for one that is no smaller. */
-        if (i < 2 || !room_holds(share_size(shares[i]), share_size(shares[i - 1])))
+        if (i < 2 || shares[i]->cpus < shares[i - 1]->cpus ||
+            shares[i]->memory_mib < shares[i - 1]->memory_mib ||
+            !shares_have_same_gres(shares[i], shares[i - 1]))
             next = 0;
         while (next < sorted->len &&
                (taken[next] || !takes_share(demand, i, &g_array_index(sorted, struct offer, next))))

@@ -15,7 +15,7 @@ struct offer {
 struct slot {
     const struct node *node;
     uint32_t tasks;
-    struct room room;
+    struct room room; /* As demand_view() counts. */
 };
 
 /* Returns struct offers of the free room on each node of the set that is eligible for the
@@ -28,7 +28,7 @@ GArray *offers_for(const struct core *core, const struct submission *submission,
 int offer_compare(const void *left, const void *right);
 
 /* Returns struct slots, the script's first, or NULL if the demand does not fit. A job with a count
- * of tasks gets as few nodes as will hold them, evenly filled. The caller unrefs it. */
+ * of units gets as few nodes as will hold them, evenly filled. The caller unrefs it. */
 GArray *place(const struct demand *demand, const GArray *offers);
 
 bool can_place(const struct demand *demand, const GArray *offers);
@@ -39,15 +39,15 @@ bool offer_is_of_use(const struct demand *demand, const struct offer *offer);
 /* Whether a job that starts anew fits, kept up to date as single offers come and go. */
 struct tally {
     const struct demand *demand;
-    GArray *by_capacity; /* How many nodes that it does not require hold each count of tasks. */
+    GArray *by_capacity; /* How many nodes that it does not require hold each count of units. */
     uint32_t usable, required, required_in_all;
-    int64_t required_tasks;
+    int64_t required_units;
 };
 
 struct tally tally_new(const struct demand *demand);
 void tally_clear(struct tally *tally);
 
-/* step is 1 to add an offer and -1 to withdraw it. Returns how many tasks the offer holds. */
+/* step is 1 to add an offer and -1 to withdraw it. Returns how many units the offer holds. */
 uint32_t tally_count(struct tally *tally, const struct offer *offer, int step);
 
 /* How many nodes the job would get, or 0 if it does not fit. */

@@ -53,14 +53,14 @@ static uint64_t displacement_cost(const struct job *job, int64_t now)
 static uint64_t clear_node(const struct hunt *hunt, const struct node *node, struct room need,
                            GHashTable *victims)
 {
-    struct room shortfall = room_subtract(need, node->free);
+    struct room shortfall = room_subtract(need, demand_view(hunt->demand, node, node->free));
     autofree struct cover_item *items = xcalloc(node->tenants->len, sizeof *items);
     size_t count = 0;
     for (unsigned i = 0; i < node->tenants->len; i++) {
         struct job *tenant = node_tenant(node, i).job;
         if (!may_displace(hunt->core, hunt->demand->partition, tenant))
             continue;
-        struct room size = node_tenant(node, i).room;
+        struct room size = demand_view(hunt->demand, node, node_tenant(node, i).room);
         /* A tenant that is already on its way out is the first to be hurried. */
         if ((victims && g_hash_table_contains(victims, tenant)) ||
             tenant->status->state == JOB_STATE__COMPLETING) {
@@ -103,11 +103,11 @@ static GArray *offers_without(const struct hunt *hunt, const GArray *offers, GHa
     return enlarged;
 }
 
-void price_offer(const struct core *core, int64_t now, const struct demand *demand, uint32_t tasks,
+void price_offer(const struct core *core, int64_t now, const struct demand *demand, uint32_t units,
                  struct offer *offer)
 {
-    struct room need = demand->parked ? share_size(demand->parked->shares[0])
-                                      : demand_room(demand, offer->node, tasks);
+    struct room need = demand->parked ? share_size(demand->parked->shares[0], offer->node)
+                                      : demand_room(demand, offer->node, units);
     offer->last_resort = false;
     offer->reluctance = clear_node(&(struct hunt){ core, now, demand }, offer->node, need, NULL);
 }
@@ -122,9 +122,9 @@ static GArray *place_on_cheapest(const struct hunt *hunt, const GArray *offers)
     g_autoptr(GArray) proof = place(demand, cleared);
     if (!proof)
         return NULL;
-    uint32_t tasks = demand_even_tasks(demand, proof->len);
+    uint32_t units = demand_even_units(demand, proof->len);
     for (unsigned i = 0; i < cleared->len; i++)
-        price_offer(hunt->core, hunt->now, demand, tasks, &g_array_index(cleared, struct offer, i));
+        price_offer(hunt->core, hunt->now, demand, units, &g_array_index(cleared, struct offer, i));
     return place(demand, cleared) ?: g_steal_pointer(&proof);
 }
 
@@ -146,7 +146,8 @@ static void move_shares(const struct job *tenant, bool vacated, GHashTable *offe
         if (!offer)
             continue;
         tally_count(tally, offer, -1);
-        offer->room = (vacated ? room_add : room_subtract)(offer->room, job_room_of(tenant, share));
+        offer->room = (vacated ? room_add : room_subtract)(offer->room,
+                                                           job_room_of(tenant, share, offer->node));
         tally_count(tally, offer, 1);
     }
 }
@@ -179,7 +180,7 @@ GPtrArray *choose_victims(const struct core *core, int64_t now, const struct dem
 {
     /* A job that takes a range of nodes displaces nobody for more than the least. */
     struct demand modest = *demand;
-    if (!demand->tasks)
+    if (!demand->units)
         modest.max_nodes = modest.min_nodes;
     struct hunt hunt = { .core = core, .now = now, .demand = &modest };
 

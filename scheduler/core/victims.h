@@ -7,8 +7,8 @@
 bool may_displace(const struct core *core, const struct partition *claimant,
                   const struct job *tenant);
 
-/* Makes the offer's reluctance the price of the victims that this many tasks would take there. */
-void price_offer(const struct core *core, int64_t now, const struct demand *demand, uint32_t tasks,
+/* Makes the offer's reluctance the price of the victims that this many units would take there. */
+void price_offer(const struct core *core, int64_t now, const struct demand *demand, uint32_t units,
                  struct offer *offer);
 
 /* For a demand that does not fit in the offers as they are. Returns the jobs without which it does,

@@ -3,9 +3,35 @@
 #include "scheduler/server/clients.h"
 #include "scheduler/server/nodes.h"
 
-static NodeInfo describe_node(const struct server *server, const struct site_node *node)
+/* Both lists have an entry for each resource of the node. `owned` gains what must be freed. */
+static void describe_gres(const struct core *core, const struct site_node *node, NodeInfo *info,
+                          GPtrArray *owned)
+{
+    size_t count = node->gres_count;
+    GresShare *entries = xcalloc(2 * count, sizeof *entries);
+    info->gres = xcalloc(2 * count, sizeof(GresShare *));
+    g_ptr_array_add(owned, entries);
+    g_ptr_array_add(owned, info->gres);
+    info->allocated_gres = info->gres + count;
+    info->n_gres = info->n_allocated_gres = count;
+    for (unsigned i = 0; i < count; i++) {
+        GresShare *all = info->gres[i] = &entries[i];
+        GresShare *allocated = info->allocated_gres[i] = &entries[count + i];
+        gres_share__init(all);
+        all->name = node->gres[i].name;
+        all->type = node->gres[i].type;
+        all->count = node->gres[i].count;
+        *allocated = *all;
+        allocated->count = core_allocated_gres(core, node->index, i);
+    }
+}
+
+static NodeInfo describe_node(const struct server *server, const struct site_node *node,
+                              GPtrArray *owned)
 {
     NodeInfo info = NODE_INFO__INIT;
+    if (node->gres_count)
+        describe_gres(server->core, node, &info, owned);
     info.name = node->name;
     info.cpus = node->cpus;
     info.sockets = node->sockets;
@@ -45,6 +71,8 @@ static PartitionInfo describe_partition(const struct site *site, const struct pa
     info.max_memory_per_cpu_mib = partition->max_memory_per_cpu_mib;
     info.default_memory_per_node_mib = partition->default_memory_per_node_mib;
     info.max_memory_per_node_mib = partition->max_memory_per_node_mib;
+    MESSAGE_SET(&info, default_cpus_per_gpu, partition->default_cpus_per_gpu);
+    MESSAGE_SET(&info, default_memory_per_gpu_mib, partition->default_memory_per_gpu_mib);
     return info;
 }
 
@@ -75,9 +103,10 @@ static GPtrArray *describe_settings(const struct site *site)
 void serve_describe_cluster(struct client *client)
 {
     const struct site *site = client->server->site;
+    g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(free);
     g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(free);
     for (unsigned i = 0; i < site->node_count; i++) {
-        NodeInfo info = describe_node(client->server, &site->nodes[i]);
+        NodeInfo info = describe_node(client->server, &site->nodes[i], owned);
         g_ptr_array_add(nodes, g_memdup2(&info, sizeof info));
     }
     g_autoptr(GPtrArray) partitions = g_ptr_array_new_with_free_func(free);

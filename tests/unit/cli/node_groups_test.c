@@ -61,6 +61,25 @@ static void a_partition_stays_listed_when_no_node_of_it_passes(void **state)
     assert_new_string(listing("%N", down), "n4\n");
 }
 
+static void a_node_in_trouble_shows_as_drained(void **state)
+{
+    NodeInfo node = { .name = "n1", .up = true, .cpus = 8, .trouble = "its disk is full" };
+    ClusterInfo cluster = { .nodes = (NodeInfo *[]){ &node }, .n_nodes = 1 };
+    struct node_group group = { &cluster, 0, (uint32_t[]){ 0 }, 1 };
+    struct error err;
+    autotable struct table table = { 0 };
+    assert_int_equal(table_parse_letters(sinfo_fields, "%t %T %F %C %E", &table, &err), 0);
+    char *text = NULL;
+    size_t length = 0;
+    FILE *stream = xmemstream(&text, &length);
+    table_print_row(&table, &group, stream);
+    node.allocated_cpus = 2;
+    table_print_row(&table, &group, stream);
+    fclose(stream);
+    assert_new_string(text, "drain drained 0/0/1/1 0/0/8/8 its disk is full\n"
+                            "drng draining 1/0/0/1 2/0/6/8 its disk is full\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -68,6 +87,7 @@ int main(void)
         cmocka_unit_test(a_node_of_two_partitions_counts_once_in_totals),
         cmocka_unit_test(sizes_part_nodes_only_in_an_exact_listing),
         cmocka_unit_test(a_partition_stays_listed_when_no_node_of_it_passes),
+        cmocka_unit_test(a_node_in_trouble_shows_as_drained),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

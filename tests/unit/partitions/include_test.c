@@ -125,6 +125,24 @@ static void a_file_that_is_not_plain_text_is_told_so(void **state)
     assert_load_fails(*state, "/main.conf:2: ", "binary");
 }
 
+static void a_gres_conf_beside_an_included_file_is_read_once(void **state)
+{
+    write_text(*state, "main.conf", "Include etc/slurm.conf\n");
+    write_text(*state, "etc/gres.conf", "Name=gpu File=/dev/nvidia0\n");
+    const char *const endings[] = { "", "Include gres.conf\n" };
+    for (size_t i = 0; i < ARRAY_LENGTH(endings); i++) {
+        autofree char *text =
+            xasprintf("NodeName=n1 RealMemory=1 Gres=gpu\n" PARTITION "%s", endings[i]);
+        write_text(*state, "etc/slurm.conf", text);
+        autosite struct site *site = NULL;
+        struct error err;
+        assert_int_equal(load(*state, &site, &err), 0);
+        assert_string_equal(site->nodes[0].gres[0].files[0], "/dev/nvidia0");
+    }
+    write_text(*state, "gres.conf", "\nNodeName=n1 File=/dev/nvidia1\n");
+    assert_load_fails(*state, "gres.conf:2", "names no resource");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,6 +156,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(runaway_includes_are_stopped, make_folder, remove_folder),
         cmocka_unit_test_setup_teardown(a_file_that_is_not_plain_text_is_told_so, make_folder,
                                         remove_folder),
+        cmocka_unit_test_setup_teardown(a_gres_conf_beside_an_included_file_is_read_once,
+                                        make_folder, remove_folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

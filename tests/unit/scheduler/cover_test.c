@@ -43,10 +43,14 @@ static void small_cases_match_brute_force(void **state)
         size_t count = (size_t)g_rand_int_range(dice, 0, MOST_ITEMS + 1);
         for (size_t i = 0; i < count; i++)
             items[i] = (struct cover_item){
-                .size = { g_rand_int_range(dice, 1, 5), g_rand_int_range(dice, 0, 5) },
+                .size = { .cpus = g_rand_int_range(dice, 1, 5),
+                          .memory_mib = g_rand_int_range(dice, 0, 5),
+                          .gres[1] = g_rand_int_range(dice, 0, 3) },
                 .cost = (uint64_t)g_rand_int_range(dice, 0, 20),
             };
-        struct room lack = { g_rand_int_range(dice, -2, 16), g_rand_int_range(dice, -2, 16) };
+        struct room lack = { .cpus = g_rand_int_range(dice, -2, 16),
+                             .memory_mib = g_rand_int_range(dice, -2, 16),
+                             .gres[1] = g_rand_int_range(dice, -5, 5) };
         struct choice best = brute_force(items, count, lack);
         assert_int_equal(cover_shortfall(items, count, lack), best.count != UINT_MAX);
         if (best.count == UINT_MAX)
@@ -67,10 +71,11 @@ static void a_case_too_large_to_search_is_still_covered(void **state)
     struct cover_item items[500];
     for (size_t i = 0; i < ARRAY_LENGTH(items); i++)
         items[i] = (struct cover_item){
-            .size = { g_rand_int_range(dice, 1, 64), g_rand_int_range(dice, 1, 9000) },
+            .size = { .cpus = g_rand_int_range(dice, 1, 64),
+                      .memory_mib = g_rand_int_range(dice, 1, 9000) },
             .cost = g_rand_int(dice),
         };
-    struct room lack = { 8000, 1000000 }, found = { 0 };
+    struct room lack = { .cpus = 8000, .memory_mib = 1000000 }, found = { 0 };
     assert_true(cover_shortfall(items, ARRAY_LENGTH(items), lack));
     for (size_t i = 0; i < ARRAY_LENGTH(items); i++)
         if (items[i].chosen)
