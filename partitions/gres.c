@@ -230,10 +230,10 @@ static int apply_draft(const struct site *site, const struct gres_draft *draft,
     bool any = false;
     size_t count = draft->nodes.value ? names.count : site->node_count;
     for (size_t i = 0; i < count; i++) {
-        const struct site_node *node =
-            draft->nodes.value ? site_find_node(site, names.names[i]) : &site->nodes[i];
+        const char *name = draft->nodes.value ? names.names[i] : site->nodes[i].name;
+        const struct site_node *node = site_find_node(site, name);
         if (!node)
-            return error_set(err, ENOENT, "there is no node \"%.80s\"", names.names[i]);
+            return error_set(err, ENOENT, "there is no node \"%.80s\"", name);
         int found = draft->name ? describe_on(node, draft, &files, progress, err) : 1;
         if (found < 0)
             return found;

@@ -62,7 +62,8 @@ static int parse_node_states(const char *value, void *field, struct error *err)
             known++;
         if (known == ARRAY_LENGTH(state_names))
             return error_set(err, EINVAL,
-                             "Bad state string: \"%s\"; give idle, mixed, allocated or down", name);
+                             "Bad state string: \"%s\"; give idle, mixed, allocated, drain or down",
+                             name);
         states |= state_names[known].states;
     }
     *(uint32_t *)field = states;
@@ -81,7 +82,7 @@ static const struct option_row options[] = {
       .help = "only these nodes" },
     { .name = "states", .letter = 't', .value = "LIST",
       .parse = parse_node_states, .offset = AT(filter.states),
-      .help = "only nodes that are idle, mixed, allocated or down" },
+      .help = "only nodes that are idle, mixed, allocated, drained or down" },
     { .name = "all", .letter = 'a',
       .parse = option_flag, .offset = AT(all_partitions),
       .help = "every partition (the default)" },

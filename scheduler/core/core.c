@@ -2,9 +2,9 @@
 #include "common/job_state.h"
 #include "common/message.h"
 #include "partitions/policy.h"
-#include "scheduler/core/demand.h"
 #include "scheduler/core/dispatch.h"
 #include "scheduler/core/job.h"
+#include "scheduler/core/need.h"
 #include "scheduler/core/submission.h"
 
 static int compare_ids(const void *a, const void *b, void *unused)

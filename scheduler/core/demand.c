@@ -2,11 +2,6 @@
 
 #include <string.h>
 
-static int64_t divide_up(int64_t dividend, int64_t divisor)
-{
-    return (dividend + divisor - 1) / divisor;
-}
-
 static bool is_gpu(const GresRequest *want)
 {
     return strcmp(want->name, GPU) == 0;
@@ -20,7 +15,7 @@ static int64_t count_in(const struct demand *demand, const GresRequest *want,
     return (int64_t)want->count * (want->per == GRES_REQUEST__PER__TASK ? portion.tasks : 1);
 }
 
-static int64_t gpus_in(const struct demand *demand, struct portion portion)
+int64_t demand_gpus(const struct demand *demand, struct portion portion)
 {
     int64_t gpus = 0;
     for (unsigned i = 0; i < demand->wants.count; i++)
@@ -48,7 +43,7 @@ static uint32_t apply_units(struct demand *demand, const JobRequest *request)
         demand->units = demand->units_per_node = (uint32_t)demand->spread->count;
     else if (request->tasks_per_gpu)
         demand->units_per_node =
-            request->tasks_per_gpu * (uint32_t)gpus_in(demand, (struct portion){ 0 });
+            request->tasks_per_gpu * (uint32_t)demand_gpus(demand, (struct portion){ 0 });
     return most_nodes;
 }
 
@@ -99,7 +94,7 @@ static void apply_memory(struct demand *demand, const JobRequest *request)
         return;
     }
     uint64_t per_gpu = request->memory_per_gpu_mib;
-    if (!per_node && !per_cpu && !per_gpu && gpus_in(demand, (struct portion){ 1, 1 }))
+    if (!per_node && !per_cpu && !per_gpu && demand_gpus(demand, (struct portion){ 1, 1 }))
         per_gpu = demand->partition->default_memory_per_gpu_mib;
     if (per_gpu) {
         demand->memory_rule = MEMORY_PER_GPU;
@@ -181,154 +176,6 @@ int64_t demand_gres(const struct demand *demand, struct portion portion, unsigne
             count += count_in(demand, want, portion);
     }
     return count;
-}
-
-/* The most that the partition lets these CPUs of the node have. */
-static int64_t memory_allowed(const struct demand *demand, const struct node *node, int64_t cpus)
-{
-    int64_t allowed = (int64_t)node->config->memory_mib;
-    if (demand->partition->max_memory_per_node_mib)
-        allowed = MIN(allowed, (int64_t)demand->partition->max_memory_per_node_mib);
-    if (demand->partition->max_memory_per_cpu_mib)
-        allowed = MIN(allowed, cpus * (int64_t)demand->partition->max_memory_per_cpu_mib);
-    return allowed;
-}
-
-/* How many of the node's CPUs each one that is asked for stands for. */
-static int64_t cpu_width(const struct demand *demand, const struct node *node)
-{
-    return demand->request->one_thread_per_core ? node->config->cpus_per_core : 1;
-}
-
-static int64_t whole_cores(const struct node *node, int64_t cpus)
-{
-    int64_t core = node->config->cpus_per_core;
-    return core == 1 ? cpus : divide_up(cpus, core) * core;
-}
-
-static int64_t times_memory(const struct demand *demand, int64_t count)
-{
-    int64_t product = 0;
-    return __builtin_mul_overflow(demand->memory_mib, count, &product) || product > INT64_MAX / 2
-               ? INT64_MAX / 2
-               : product;
-}
-
-static int64_t memory_for(const struct demand *demand, const struct node *node, int64_t cpus,
-                          int64_t gpus)
-{
-    const struct site_node *size = node->config;
-    switch (demand->memory_rule) {
-    case MEMORY_PER_CPU:
-        return times_memory(demand, cpus / cpu_width(demand, node));
-    case MEMORY_PER_GPU:
-        return times_memory(demand, gpus);
-    case MEMORY_PER_NODE:
-        return demand->memory_mib;
-    case MEMORY_WHOLE_NODE:
-        return memory_allowed(demand, node, size->cpus);
-    default:
-        cpus = MIN(cpus, size->cpus);
-        return CLAMP((int64_t)size->memory_mib * cpus / size->cpus, 1,
-                     memory_allowed(demand, node, cpus));
-    }
-}
-
-static int64_t gpus_on(const struct node *node)
-{
-    int64_t gpus = 0;
-    for (unsigned i = 0; i < node->config->gres_count; i++)
-        if (strcmp(node->config->gres[i].name, GPU) == 0)
-            gpus += (int64_t)node->config->gres[i].count;
-    return gpus;
-}
-
-/* Its resources are in the order of the request, even for an exclusive job. */
-static struct room need_as_asked(const struct demand *demand, const struct node *node,
-                                 struct portion portion)
-{
-    int64_t gpus = gpus_in(demand, portion);
-    int64_t cpus = MAX((int64_t)portion.tasks * demand->cpus_per_task, gpus * demand->cpus_per_gpu);
-    struct room room = { .cpus = whole_cores(node, cpus * cpu_width(demand, node)) };
-    room.memory_mib = memory_for(demand, node, room.cpus, gpus);
-    int64_t node_cpus = node->config->cpus;
-    if (demand->exclusive && room.cpus <= node_cpus) {
-        int64_t for_all = memory_for(demand, node, node_cpus, gpus_on(node));
-        room.memory_mib =
-            MAX(room.memory_mib, MIN(for_all, memory_allowed(demand, node, node_cpus)));
-        room.cpus = node_cpus;
-    }
-    /* MaxMemPerCPU is met by charging for more CPUs. */
-    int64_t per_cpu_limit = (int64_t)demand->partition->max_memory_per_cpu_mib;
-    if (per_cpu_limit)
-        room.cpus = MAX(room.cpus, whole_cores(node, divide_up(room.memory_mib, per_cpu_limit)));
-    for (unsigned i = 0; i < demand->wants.count; i++)
-        room.gres[i] = (int32_t)MIN(demand_gres(demand, portion, i), MAX_GRES_COUNT + 1);
-    return room;
-}
-
-struct room demand_need(const struct demand *demand, const struct node *node,
-                        struct portion portion)
-{
-    struct room need = need_as_asked(demand, node, portion);
-    if (demand->exclusive)
-        memcpy(need.gres, node_size(node).gres, sizeof need.gres);
-    return need;
-}
-
-struct room demand_room(const struct demand *demand, const struct node *node, uint32_t units)
-{
-    return demand_need(demand, node, demand_portion(demand, units));
-}
-
-/* These have no choice of types, so their needs are in the order of the node. */
-static bool knows_types(const struct demand *demand)
-{
-    return demand->exclusive || demand->parked;
-}
-
-struct room demand_view(const struct demand *demand, const struct node *node, struct room room)
-{
-    return knows_types(demand) ? room : gres_view(demand->wants, node, room);
-}
-
-struct room demand_take(const struct demand *demand, const struct node *node, struct room need)
-{
-    return knows_types(demand) ? need : gres_choose(demand->wants, node, need);
-}
-
-static bool holds_units(const struct demand *demand, const struct node *node,
-                        const struct room *view, uint32_t units)
-{
-    return room_holds(*view, need_as_asked(demand, node, demand_portion(demand, units)));
-}
-
-uint32_t demand_capacity(const struct demand *demand, const struct node *node, struct room room)
-{
-    if (room.cpus < demand->cpus_per_task)
-        return 0;
-    if (node->config->gres_count) {
-        if (demand->exclusive && memcmp(room.gres, node_size(node).gres, sizeof room.gres) != 0)
-            return 0;
-        room = gres_view(demand->wants, node, room);
-    }
-    if (demand->partition->max_memory_per_node_mib)
-        room.memory_mib = MIN(room.memory_mib, (int64_t)demand->partition->max_memory_per_node_mib);
-    uint32_t most = demand->units_per_node;
-    if (holds_units(demand, node, &room, most))
-        return most;
-    if (!demand->units)
-        return 0;
-
-    uint32_t fits = 0;
-    for (uint32_t too_many = most; too_many - fits > 1;) {
-        uint32_t middle = fits + (too_many - fits) / 2;
-        if (holds_units(demand, node, &room, middle))
-            fits = middle;
-        else
-            too_many = middle;
-    }
-    return fits;
 }
 
 uint32_t demand_least_nodes(const struct demand *demand)

@@ -61,21 +61,8 @@ void demand_trim(const struct demand *demand, struct portion *portions, size_t c
 /* What a portion needs of one entry of demand->wants, as gres_view() counts it. */
 int64_t demand_gres(const struct demand *demand, struct portion portion, unsigned entry);
 
-/* What a portion needs of a node, in whole cores. */
-struct room demand_need(const struct demand *demand, const struct node *node,
-                        struct portion portion);
-
-/* The same for the most that goes with this many units. */
-struct room demand_room(const struct demand *demand, const struct node *node, uint32_t units);
-
-/* A room on a node, in terms that can be held against a need or a slot's room. */
-struct room demand_view(const struct demand *demand, const struct node *node, struct room room);
-
-/* The other way: what a need that fits takes of the node's free room. */
-struct room demand_take(const struct demand *demand, const struct node *node, struct room need);
-
-/* How many of its units fit in this much of a node. */
-uint32_t demand_capacity(const struct demand *demand, const struct node *node, struct room room);
+/* Its GPUs of all types. */
+int64_t demand_gpus(const struct demand *demand, struct portion portion);
 
 /* The fewest nodes that it could run on, and the units that it then has in all. */
 uint32_t demand_least_nodes(const struct demand *demand);

@@ -83,6 +83,11 @@ struct core {
     GArray *actions;
 };
 
+static inline int64_t divide_up(int64_t dividend, int64_t divisor)
+{
+    return (dividend + divisor - 1) / divisor;
+}
+
 static inline struct room room_add(struct room a, struct room b)
 {
     a.cpus += b.cpus;

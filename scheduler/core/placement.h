@@ -1,7 +1,7 @@
 /* Fitting a demand into the room that some nodes offer. Changes nothing. */
 #pragma once
 
-#include "scheduler/core/demand.h"
+#include "scheduler/core/need.h"
 
 /* A node on offer. */
 struct offer {
