@@ -29,7 +29,7 @@ struct pass {
     int64_t now;
     struct cursor *cursors;
     unsigned cursor_count;
-    bool is_stale; /* A job that has since started or left may have kept nodes from others. */
+    bool is_stale; /* Nodes may have been kept for a job that no longer waits for them. */
 };
 
 static struct job *cursor_peek(const struct cursor *cursor)
@@ -328,7 +328,7 @@ static void consider(struct pass *pass, struct cursor *first, struct job *job)
     const struct cursor *end = has_choice ? pass->cursors + pass->cursor_count : first + 1;
     for (const struct cursor *cursor = first; cursor < end; cursor++)
         if (is_turn_of(cursor, job, rank) && try_start(pass, cursor, job)) {
-            pass->is_stale |= has_choice;
+            pass->is_stale |= has_choice || submission_is_throttled(job->submission);
             return;
         }
     for (struct cursor *cursor = first; cursor < end; cursor++)
