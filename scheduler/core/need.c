@@ -62,13 +62,17 @@ static int64_t gpus_on(const struct node *node)
     return gpus;
 }
 
-/* Its resources are in the order of the request, even for an exclusive job. */
-static struct room need_as_asked(const struct demand *demand, const struct node *node,
-                                 struct portion portion)
+/* Small enough for registers: placement asks for this many times on every node. */
+struct basics {
+    int64_t cpus, memory_mib;
+};
+
+static struct basics basics_for(const struct demand *demand, const struct node *node,
+                                struct portion portion)
 {
-    int64_t gpus = demand_gpus(demand, portion);
+    int64_t gpus = demand->wants.count ? demand_gpus(demand, portion) : 0;
     int64_t cpus = MAX((int64_t)portion.tasks * demand->cpus_per_task, gpus * demand->cpus_per_gpu);
-    struct room room = { .cpus = whole_cores(node, cpus * cpu_width(demand, node)) };
+    struct basics room = { .cpus = whole_cores(node, cpus * cpu_width(demand, node)) };
     room.memory_mib = memory_for(demand, node, room.cpus, gpus);
     int64_t node_cpus = node->config->cpus;
     if (demand->exclusive && room.cpus <= node_cpus) {
@@ -81,17 +85,18 @@ static struct room need_as_asked(const struct demand *demand, const struct node 
     int64_t per_cpu_limit = (int64_t)demand->partition->max_memory_per_cpu_mib;
     if (per_cpu_limit)
         room.cpus = MAX(room.cpus, whole_cores(node, divide_up(room.memory_mib, per_cpu_limit)));
-    for (unsigned i = 0; i < demand->wants.count; i++)
-        room.gres[i] = (int32_t)MIN(demand_gres(demand, portion, i), MAX_GRES_COUNT + 1);
     return room;
 }
 
 struct room demand_need(const struct demand *demand, const struct node *node,
                         struct portion portion)
 {
-    struct room need = need_as_asked(demand, node, portion);
-    if (demand->exclusive)
-        memcpy(need.gres, node_size(node).gres, sizeof need.gres);
+    struct basics basics = basics_for(demand, node, portion);
+    struct room need = demand->exclusive ? node_size(node) : (struct room){ 0 };
+    need.cpus = basics.cpus;
+    need.memory_mib = basics.memory_mib;
+    for (unsigned i = 0; !demand->exclusive && i < demand->wants.count; i++)
+        need.gres[i] = (int32_t)MIN(demand_gres(demand, portion, i), MAX_GRES_COUNT + 1);
     return need;
 }
 
@@ -119,7 +124,12 @@ struct room demand_take(const struct demand *demand, const struct node *node, st
 static bool holds_units(const struct demand *demand, const struct node *node,
                         const struct room *view, uint32_t units)
 {
-    return room_holds(*view, need_as_asked(demand, node, demand_portion(demand, units)));
+    struct portion portion = demand_portion(demand, units);
+    for (unsigned i = 0; i < demand->wants.count; i++)
+        if (view->gres[i] < demand_gres(demand, portion, i))
+            return false;
+    struct basics basics = basics_for(demand, node, portion);
+    return view->cpus >= basics.cpus && view->memory_mib >= basics.memory_mib;
 }
 
 uint32_t demand_capacity(const struct demand *demand, const struct node *node, struct room room)
