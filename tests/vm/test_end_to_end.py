@@ -9,6 +9,20 @@ from test_confinement import (
     test_jobs_get_different_cpus_and_cannot_widen_them,
     test_nothing_outlives_its_job,
 )
+from test_devices import (
+    gpu_cluster,
+    gpu_folder,
+    test_a_guest_without_gpus_is_fenced_again_when_it_resumes,
+    test_a_job_opens_its_own_gpus_and_no_others,
+    test_a_job_that_asks_for_no_gpu_opens_none_but_every_other_device,
+    test_a_new_executor_knows_which_gpus_are_taken_and_fences_outlive_the_old,
+    test_an_owner_gets_a_guests_gpus_only_when_the_guest_is_gone,
+)
+from test_limits import (
+    test_a_fork_bomb_stops_at_its_limit_and_the_same_users_other_job_forks_on,
+    test_a_resumed_job_has_no_swap_beyond_its_memory,
+    test_peak_memory_counts_a_short_spike_and_no_page_cache,
+)
 from test_reclaim import (
     test_a_resumed_guest_is_held_to_its_limits_and_takes_signals,
     test_all_of_a_job_travels_and_it_sees_no_signal,
