@@ -124,6 +124,10 @@ int connections_add(struct connections *connections, const struct held_file *fil
     int domain = socket_option(fd, SO_DOMAIN);
     if (domain == AF_INET || domain == AF_INET6)
         return add_internet_socket(connections, fd, err);
+    /* CRIU cannot save what has been sent on a connection that is yet to be accepted. */
+    if (domain == AF_UNIX && socket_option(fd, SO_ACCEPTCONN) == 1 &&
+        poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, 0) > 0)
+        return error_set(err, EAGAIN, "one of its programs has yet to accept a connection");
     if (domain == AF_UNIX && leads_outside(fd))
         return error_set(err, EAGAIN, "it has a connection to a program outside the job");
     return 0;

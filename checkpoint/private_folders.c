@@ -1,6 +1,5 @@
 #include "checkpoint/private_folders.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fts.h>
 #include <linux/magic.h>
@@ -13,18 +12,6 @@
 
 #include "common/file.h"
 #include "common/memory.h"
-
-static bool is_empty(const char *folder)
-{
-    DIR *entries = opendir(folder);
-    if (!entries)
-        return false;
-    int count = 0;
-    while (count <= 2 && readdir(entries))
-        count++;
-    closedir(entries);
-    return count <= 2;
-}
 
 static uint64_t tree_size(const char *folder)
 {
@@ -88,7 +75,7 @@ static char *archive_name(size_t index)
 int private_folders_pack(const char *const *folders, int image_fd, struct error *err)
 {
     for (size_t i = 0; folders[i]; i++) {
-        if (is_empty(folders[i]))
+        if (folder_is_empty(folders[i]))
             continue;
         autofree char *name = archive_name(i);
         autoclose int fd = openat(image_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);

@@ -42,6 +42,9 @@ int refuse_unrestorable(const struct held_file *file, bool travels, struct error
         return error_set(err, EAGAIN, "it holds a lock on %s", file->path);
     if (file->path[0] != '/' || file->file_system == PROC_SUPER_MAGIC)
         return 0;
+    /* The next attempt has a cgroup of another name. */
+    if (file->file_system == CGROUP_SUPER_MAGIC || file->file_system == CGROUP2_SUPER_MAGIC)
+        return error_set(err, EAGAIN, "it has its cgroup's file %s open", file->path);
     /* Its entries come back in another order and with other inodes, which derails a walk. */
     if (travels && file->hold == HOLD_DESCRIPTOR && S_ISDIR(file->status.stx_mode))
         return error_set(err, EAGAIN, "it has the folder %s open", file->path);

@@ -1,5 +1,6 @@
 #include "common/file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdint.h>
 #include <string.h>
@@ -105,4 +106,16 @@ int folder_make(int dir_fd, const char *path, mode_t mode, struct error *err)
     if (mkdirat(dir_fd, path, mode) < 0 ? errno != EEXIST : fchmodat(dir_fd, path, mode, 0) < 0)
         return error_from_errno(err, "cannot make the folder %s", path);
     return folder_open(dir_fd, path, err);
+}
+
+bool folder_is_empty(const char *folder)
+{
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return false;
+    int count = 0;
+    while (count <= 2 && readdir(entries))
+        count++;
+    closedir(entries);
+    return count <= 2;
 }

@@ -1,6 +1,7 @@
 /* Whole reads and writes on blocking descriptors. Paths are relative to dir_fd, as for openat(). */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -32,3 +33,6 @@ int folder_open(int dir_fd, const char *path, struct error *err);
 
 /* Makes the folder with exactly this mode unless it exists, and returns a descriptor. */
 int folder_make(int dir_fd, const char *path, mode_t mode, struct error *err);
+
+/* False if it cannot be listed. */
+bool folder_is_empty(const char *folder);

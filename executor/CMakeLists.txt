@@ -21,7 +21,7 @@ add_subdirectory(wireup)
 # These two start with every job. The agent is also dumped with it, and so must not depend on a
 # library that an upgrade could replace meanwhile.
 sublet_program(sublet-keeper ${HELPER_DIR}
-  SOURCES keeper/as_user.c keeper/custody.c keeper/main.c keeper/probe.c
+  SOURCES keeper/as_user.c keeper/belongings.c keeper/custody.c keeper/main.c keeper/probe.c
           keeper/sandbox.c keeper/verdict.c keeper/worker.c
   LIBRARIES executor_common)
 sublet_program(sublet-agent ${HELPER_DIR}

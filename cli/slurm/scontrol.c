@@ -117,7 +117,7 @@ static int show(const struct words *words, struct record *record, struct error *
         { "assoc_mgr", 2, .lacking = NO_ACCOUNTS },
         { "licenses", 1, .lacking = NO_LICENSES },
         { "reservations", 1, .lacking = NO_RESERVATIONS },
-        { "steps", 2, .lacking = NO_STEPS },
+        { "steps", 2, .lacking = NO_STEP_LISTS },
         { "topology", 1, .lacking = NOT_YET },
         { 0 },
     };

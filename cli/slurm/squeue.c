@@ -84,7 +84,7 @@ static const struct option_row options[] = {
     { .name = "reservation", .letter = 'R', .lacking = NO_RESERVATIONS },
     { .name = "sibling", .lacking = NO_CLUSTERS },
     { .name = "start", .lacking = NO_ESTIMATES },
-    { .name = "steps", .letter = 's', .lacking = NO_STEPS },
+    { .name = "steps", .letter = 's', .lacking = NO_STEP_LISTS },
     { .name = "verbose", .letter = 'v', .lacking = NO_SUCH_FEATURE },
     { .name = "yaml", .lacking = NO_STRUCTURED_OUTPUT },
     { 0 },

@@ -13,6 +13,7 @@
 #include "executor/agent/agent.h"
 #include "executor/cgroup_files.h"
 #include "executor/keeper/as_user.h"
+#include "executor/keeper/belongings.h"
 #include "executor/keeper/sandbox.h"
 #include "executor/keeper/verdict.h"
 #include "executor/keeper/worker.h"
@@ -159,6 +160,9 @@ static int begin_dump(struct custody *custody, struct error *err)
 {
     const Assignment *assignment = custody->assignment;
     custody->ran_until = custody->ran_until ?: steady_clock_ms();
+    /* Even if it has not opened its devices yet, it might resume where it has others. */
+    if (assignment->job_has_devices)
+        return error_set(err, ENOTSUP, "the state of a GPU or another device cannot be saved");
     if (!assignment->job_cgroup)
         return error_set(err, ENOTSUP, "node %s has no cgroups to freeze it with",
                          assignment->node);
@@ -221,6 +225,11 @@ static void obey_while_running(struct custody *custody, const Order *order)
         if (begin_dump(custody, &err) < 0)
             fail_dump(custody, &err);
         return;
+    }
+    if (order->follows_checkpoint &&
+        find_belongings(custody->assignment, custody->agent, &err) < 0) {
+        MESSAGE_SET(&custody->end, spoils_checkpoint, true);
+        explain_loss(custody, "checkpointed", &err);
     }
     announce_order(custody, order);
     if (order->kind == ORDER__KIND__EVICT || custody->phase == FROZEN)

@@ -120,10 +120,6 @@ static void conclude(struct attempt *attempt, AttemptEnd *end)
     event_del(attempt->timer);
     message_free(take_pointer(&attempt->launch));
     message_free(take_pointer(&attempt->delayed_order));
-    if (attempt->was_denied_checkpoint && end->outcome == ATTEMPT_END__OUTCOME__STOPPED &&
-        !end->note)
-        end->note = xstrdup("it could not be checkpointed: the state of a GPU or another device "
-                            "cannot be saved yet");
     record_usage(attempt, end);
     clear_up(attempt);
 }
@@ -287,6 +283,15 @@ static char *image_path(const struct attempt *attempt)
     return spool_attempt_path(&attempt->node->spool, &source, ATTEMPT_IMAGE);
 }
 
+static bool has_gpus(const JobStatus *status)
+{
+    for (size_t i = 0; i < status->n_shares; i++)
+        for (size_t j = 0; j < status->shares[i]->n_gres; j++)
+            if (strcmp(status->shares[i]->gres[j]->name, "gpu") == 0)
+                return true;
+    return false;
+}
+
 static void send_assignment(struct attempt *attempt, char *folder)
 {
     const struct node *node = attempt->node;
@@ -300,6 +305,8 @@ static void send_assignment(struct attempt *attempt, char *folder)
     assignment.launch = launch;
     assignment.node = (char *)node->name;
     MESSAGE_SET(&assignment, names_host, node->neighbour >= 0);
+    MESSAGE_SET(&assignment, job_has_devices,
+                attempt->devices || has_gpus(launch->allocation->job->status));
     assignment.spool = node->spool.path;
     assignment.folder = folder;
     assignment.job_mount = (char *)node->job_mount;
@@ -324,18 +331,8 @@ static int save_record(struct attempt *attempt, struct error *err)
     MESSAGE_SET(&record, resumes, attempt->resumes);
     record.devices = attempt->devices;
     record.n_devices = attempt->devices ? g_strv_length(attempt->devices) : 0;
-    MESSAGE_SET(&record, job_has_devices, attempt->job_has_devices);
     autofree char *path = path_in(attempt, ATTEMPT_RECORD_FILE);
     return message_save(AT_FDCWD, path, &record, err);
-}
-
-static bool has_gpus(const JobStatus *status)
-{
-    for (size_t i = 0; i < status->n_shares; i++)
-        for (size_t j = 0; j < status->shares[i]->n_gres; j++)
-            if (strcmp(status->shares[i]->gres[j]->name, "gpu") == 0)
-                return true;
-    return false;
 }
 
 /* Takes its CPUs, and makes cgroups that hold it to what it has. */
@@ -357,14 +354,13 @@ static int confine(struct attempt *attempt, struct error *err)
     return cgroups_fence_job(node->cgroups, id, forbidden, err);
 }
 
-/* The keeper readies itself while the cgroups are made, and does nothing until it is assigned. By
- * then the record is there, so a folder without one means that the job never ran. */
+/* A keeper does nothing until it is assigned. By then the record is there, so a folder without one
+ * means that the job never ran. */
 static int start(struct attempt *attempt, struct error *err)
 {
     const Launch *launch = attempt->launch;
     if (devices_take(attempt->node->devices, share_of(launch), &attempt->devices, err) < 0)
         return -err->code;
-    attempt->job_has_devices = attempt->devices || has_gpus(launch->allocation->job->status);
     autofree char *folder = path_in(attempt, NULL);
     autoclose int folder_fd = folder_make(AT_FDCWD, folder, 0700, err);
     struct keeper_process process;
@@ -486,13 +482,6 @@ static void order_kept(struct attempt *attempt, const Order *order)
 
 void attempt_obey(struct attempt *attempt, const Order *order)
 {
-    /* Even if it has not opened its devices yet, it might resume where it has others. */
-    Order eviction = *order;
-    if (order->kind == ORDER__KIND__CHECKPOINT && attempt->job_has_devices) {
-        attempt->was_denied_checkpoint = true;
-        eviction.kind = ORDER__KIND__EVICT;
-        order = &eviction;
-    }
     if (attempt->stage == KEPT)
         order_kept(attempt, order);
     else if (attempt->stage <= WAITING && order->kind != ORDER__KIND__SIGNAL &&
@@ -518,7 +507,6 @@ static AttemptRecord *find_in_spool(const struct spool *spool, const AttemptId *
 static void take_over_holdings(struct attempt *attempt, const AttemptRecord *record)
 {
     attempt->memory_mib = record->memory_mib;
-    attempt->job_has_devices = record->job_has_devices;
     attempt->devices = record->n_devices ? g_new0(char *, record->n_devices + 1) : NULL;
     for (size_t i = 0; i < record->n_devices; i++)
         attempt->devices[i] = g_strdup(record->devices[i]);

@@ -22,7 +22,7 @@ struct attempt {
     GArray *cpus;   /* NULL once given up. */
     GStrv devices;  /* Kept until its last process is gone. */
     Launch *launch; /* Until it has a keeper. */
-    bool fetch_is_running, is_forgotten, job_has_devices, was_denied_checkpoint;
+    bool fetch_is_running, is_forgotten;
     int keeper_pid;
     struct link *keeper;
     struct event *exit_watch;

@@ -35,14 +35,19 @@ void cpus_free(struct cpus *cpus)
     free(cpus);
 }
 
-void cpus_declare(struct cpus *cpus, unsigned count, unsigned neighbour)
+void cpus_declare(struct cpus *cpus, unsigned count, bool counts_cores, unsigned neighbour)
 {
-    unsigned real = (unsigned)hwloc_get_nbobjs_by_type(cpus->topology, HWLOC_OBJ_PU);
+    bool by_core =
+        counts_cores && (int)count <= hwloc_get_nbobjs_by_type(cpus->topology, HWLOC_OBJ_CORE);
+    hwloc_obj_type_t unit = by_core ? HWLOC_OBJ_CORE : HWLOC_OBJ_PU;
+    unsigned real = (unsigned)hwloc_get_nbobjs_by_type(cpus->topology, unit);
     unsigned first = count < real ? neighbour * count : neighbour;
     g_ptr_array_set_size(cpus->own, 0);
-    for (unsigned i = 0; i < MIN(count, real); i++)
-        g_ptr_array_add(cpus->own,
-                        hwloc_get_obj_by_type(cpus->topology, HWLOC_OBJ_PU, (first + i) % real));
+    for (unsigned i = 0; i < MIN(count, real); i++) {
+        hwloc_obj_t part = hwloc_get_obj_by_type(cpus->topology, unit, (first + i) % real);
+        g_ptr_array_add(cpus->own, hwloc_get_obj_inside_cpuset_by_type(cpus->topology, part->cpuset,
+                                                                       HWLOC_OBJ_PU, 0));
+    }
 }
 
 #define autobitmap cleanup_with(cleanup_bitmap)

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <hwloc.h>
+#include <stdbool.h>
 
 #include "common/error.h"
 #include "common/wire/step.pb-c.h"
@@ -17,8 +18,9 @@ struct cpus *cpus_new(hwloc_topology_t topology);
 void cpus_free(struct cpus *cpus);
 
 /* The node has this many CPUs. If the machine has more, it gets the `neighbour`th run of them; if
- * fewer, jobs share them as evenly as can be. */
-void cpus_declare(struct cpus *cpus, unsigned count, unsigned neighbour);
+ * fewer, jobs share them as evenly as can be. If each is meant to be a core, and the machine has
+ * enough, only one thread of each core is used. */
+void cpus_declare(struct cpus *cpus, unsigned count, bool counts_cores, unsigned neighbour);
 
 /* Takes the least used CPUs, as close together as they can be. It takes from a core that another
  * job has part of only if no core is idle. Returns their uint32_t numbers. */

@@ -49,7 +49,8 @@ static void on_welcome(struct uplink *uplink, const Welcome *welcome)
     free(take_pointer(&uplink->last_complaint));
     uplink->welcomed = true;
     uplink->retry_ms = FIRST_RETRY_MS;
-    cpus_declare(node->cpus, welcome->cpus, (unsigned)MAX(node->neighbour, 0));
+    cpus_declare(node->cpus, welcome->cpus, welcome->threads_per_core == 1,
+                 (unsigned)MAX(node->neighbour, 0));
     node->cpu_count = welcome->cpus;
     devices_declare(node->devices, welcome, (unsigned)MAX(node->neighbour, 0));
     /* Memory that the machine has beyond what is declared gives frozen guests somewhere to wait. */

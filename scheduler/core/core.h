@@ -76,6 +76,7 @@ struct action {
     /* For ORDER. */
     Order__Kind order;
     StopCause cause;
+    bool follows_checkpoint;
     uint32_t signal;
     SignalTarget target;
 };

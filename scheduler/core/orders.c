@@ -74,6 +74,9 @@ void job_order_part(struct core *core, const struct job *job, uint32_t share)
 {
     const JobStatus *status = job->status;
     struct action action = { .kind = ACTION_ORDER, .cause = status->stop_cause };
+    action.follows_checkpoint = status->has_outcome &&
+                                status->outcome == ATTEMPT_END__OUTCOME__CHECKPOINTED &&
+                                status->stop_cause == STOP_CAUSE__NONE_GIVEN;
     if (status->state == JOB_STATE__COMPLETING)
         action.order = ORDER__KIND__STOP;
     else if (status->state == JOB_STATE__FROZEN)

@@ -146,6 +146,7 @@ void nodes_instruct(struct nodes *nodes, const struct action *action)
         MESSAGE_SET(&order, signal, action->signal);
         MESSAGE_SET(&order, target, action->target);
         MESSAGE_SET(&order, cause, action->cause);
+        MESSAGE_SET(&order, follows_checkpoint, action->follows_checkpoint);
         message.kind_case = TO_NODE__KIND_ORDER;
         message.order = &order;
     }

@@ -218,3 +218,42 @@ def test_a_cancel_during_a_dump_or_a_restore_ends_the_job(make_cluster):
         assert cluster.wait_for_end(guest) == "CANCELLED"
         cluster.wait_for_empty_queue()
     cluster.wait_until(lambda: not list(cluster.dir.glob("spool/*/attempts/*")), "an empty spool")
+
+
+@pytest.mark.parametrize(
+    "command, cause",
+    [
+        ("echo data >$TMPDIR/staged", "files in $TMPDIR"),
+        ("echo data >/dev/shm/staged", "shared memory"),
+        ("ipcmk -S 1 >/dev/null", "semaphores"),
+        ('setsid -w sh -c "sleep 600 &" </dev/null >/dev/null 2>&1', "a process"),
+    ],
+)
+def test_what_a_step_left_on_another_node_forbids_the_restore(make_cluster, command, cause):
+    cluster = make_cluster(TWO_NODES)
+    guest = start_guest(cluster, f"srun -N1 -w n2 sh -c '{command}'; echo ready; await stop", "-N2")
+    owner = displace_for_good(cluster, guest)
+    assert_started_again(cluster, guest, owner, cause)
+
+
+def test_a_job_that_starts_steps_all_the_time_keeps_its_work(make_cluster):
+    cluster = make_cluster(TWO_NODES)
+    script = """
+        echo ready
+        until [ -e stop ]; do
+            for i in $(seq 8); do srun -n1 --exact true || echo failed & done; wait
+        done
+    """
+    guest = start_guest(cluster, script, "-n8", "--no-requeue")
+    for number in range(10):
+        user, group = [("bob", "foo"), ("carol", "bar")][number % 2]
+        owner = reclaim(cluster, user=user, partition=group)
+        count = str(number + 1)
+        cluster.wait_until(lambda: details(cluster, guest).get("Checkpoints") == count, "a dump")
+        cluster.wait_until(
+            lambda: not list(cluster.dir.glob("spool/*/attempts/*/image")), "a restore"
+        )
+        leave(cluster, owner)
+    touch(cluster, "stop")
+    assert cluster.wait_for_end(guest) == "COMPLETED"
+    assert cluster.job_output("jane", guest) == "ready\n"

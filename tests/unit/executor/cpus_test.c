@@ -104,7 +104,7 @@ static void released_cpus_are_taken_again_and_retaken_ones_are_not(void **state)
 static void nodes_on_one_machine_keep_to_their_own_cpus(void **state)
 {
     automachine struct machine machine = machine_load(TWO_SOCKETS_SMT);
-    cpus_declare(machine.cpus, 4, 1);
+    cpus_declare(machine.cpus, 4, false, 1);
     assert_takes(2, "4-5");
     assert_takes_near(2, "0-3", "6-7");
 }
@@ -112,7 +112,7 @@ static void nodes_on_one_machine_keep_to_their_own_cpus(void **state)
 static void a_node_with_more_cpus_than_its_machine_shares_them_evenly(void **state)
 {
     automachine struct machine machine = machine_load("core:2 pu:1");
-    cpus_declare(machine.cpus, 8, 0);
+    cpus_declare(machine.cpus, 8, false, 0);
     assert_takes(1, "0");
     assert_takes(2, "0-1");
     assert_takes(1, "1");
@@ -121,7 +121,7 @@ static void a_node_with_more_cpus_than_its_machine_shares_them_evenly(void **sta
 static void such_nodes_begin_on_different_cpus(void **state)
 {
     automachine struct machine machine = machine_load("core:2 pu:1");
-    cpus_declare(machine.cpus, 8, 1);
+    cpus_declare(machine.cpus, 8, false, 1);
     assert_takes(1, "1");
     assert_takes(1, "0");
 }

@@ -37,7 +37,8 @@ struct machine machine_load(const char *description)
                      0);
     assert_int_equal(hwloc_topology_load(topology), 0);
     struct machine machine = { topology, cpus_new(topology) };
-    cpus_declare(machine.cpus, (unsigned)hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU), 0);
+    cpus_declare(machine.cpus, (unsigned)hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU), false,
+                 0);
     return machine;
 }
 
