@@ -27,6 +27,7 @@ struct lease {
 
     int mount_fd; /* Inside the job. */
     Lodging *lodging;
+    int relay_fd; /* Made by lease_locate() for the next call, or -1. */
 
     struct watch *watch; /* Outside. */
     bool is_own;
@@ -82,13 +83,12 @@ void lease_free(struct lease *lease)
     watch_free(lease->watch);
     message_free(lease->lodging);
     cleanup_fd(&lease->mount_fd);
+    cleanup_fd(&lease->relay_fd);
     free(lease);
 }
 
-int lease_refresh(struct lease *lease, struct error *err)
+static int read_lodging(struct lease *lease, struct error *err)
 {
-    if (lease->watch)
-        return 0;
     Lodging *lodging = message_load(lease->mount_fd, FILES_LODGING, &lodging__descriptor, err);
     if (!lodging)
         return error_prefix(err, "cannot tell where this job is");
@@ -100,10 +100,12 @@ int lease_refresh(struct lease *lease, struct error *err)
 struct lease *lease_inside(struct event_base *loop, const char *job_mount, struct error *err)
 {
     struct lease *lease = xcalloc(1, sizeof *lease);
-    *lease = (struct lease){ .loop = loop, .mount_fd = open(job_mount, O_PATH | O_CLOEXEC) };
+    *lease = (struct lease){ .loop = loop,
+                             .mount_fd = open(job_mount, O_PATH | O_CLOEXEC),
+                             .relay_fd = -1 };
     if (lease->mount_fd < 0)
         error_from_errno(err, "%s names %s", JOB_MOUNT_VARIABLE, job_mount);
-    else if (lease_refresh(lease, err) == 0)
+    else if (read_lodging(lease, err) == 0)
         return lease;
     lease_free(lease);
     return NULL;
@@ -132,7 +134,7 @@ static struct lease *follow(struct event_base *loop, struct writer *writer, cons
                             struct error *err)
 {
     struct lease *lease = xcalloc(1, sizeof *lease);
-    *lease = (struct lease){ .loop = loop, .writer = writer, .mount_fd = -1 };
+    *lease = (struct lease){ .loop = loop, .writer = writer, .mount_fd = -1, .relay_fd = -1 };
     lease->watch = watch_new(loop, request, tell_of_pauses, lease, err);
     if (!lease->watch)
         lease_free(take_pointer(&lease));
@@ -314,7 +316,32 @@ struct lease *lease_acquire(struct event_base *loop, struct writer *writer,
     return NULL;
 }
 
-static struct link *call_through_relay(const struct lease *lease, uint32_t share,
+static int connect_to_relay(struct error *err)
+{
+    int fd = -EINTR;
+    while (fd == -EINTR)
+        fd = cluster_connect(RELAY_SOCKET);
+    if (fd < 0)
+        return error_set(err, -fd, "cannot reach this host's executor at %s/%s: %s",
+                         cluster_folder(), RELAY_SOCKET, strerror(-fd));
+    return fd;
+}
+
+int lease_locate(struct lease *lease, const StepLayout *layout, struct error *err)
+{
+    if (lease->watch)
+        return 0;
+    for (size_t i = 0; i < layout->n_nodes && lease->relay_fd < 0; i++) {
+        if (layout->nodes[i]->share == lease->lodging->share)
+            continue;
+        lease->relay_fd = connect_to_relay(err);
+        if (lease->relay_fd < 0)
+            return take_fd(&lease->relay_fd);
+    }
+    return read_lodging(lease, err);
+}
+
+static struct link *call_through_relay(struct lease *lease, uint32_t share,
                                        const struct link_handlers *handlers, void *owner,
                                        struct error *err)
 {
@@ -329,12 +356,9 @@ static struct link *call_through_relay(const struct lease *lease, uint32_t share
         error_set(err, EHOSTDOWN, "node %s is down", call.node);
         return NULL;
     }
-    int fd = cluster_connect(RELAY_SOCKET);
-    if (fd < 0) {
-        error_set(err, -fd, "cannot reach this host's executor at %s/%s: %s", cluster_folder(),
-                  RELAY_SOCKET, strerror(-fd));
+    int fd = lease->relay_fd >= 0 ? take_fd(&lease->relay_fd) : connect_to_relay(err);
+    if (fd < 0)
         return NULL;
-    }
     struct link *link = link_new(lease->loop, fd, handlers, owner);
     link_send(link, &call);
     return link;

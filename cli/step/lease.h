@@ -45,8 +45,10 @@ bool lease_is_frozen(const struct lease *lease);
 bool lease_is_ending(const struct lease *lease); /* It was told to stop, or has ended. */
 bool lease_has_ended(const struct lease *lease);
 
-/* After a long wait: a job that this process is inside may have moved. */
-int lease_refresh(struct lease *lease, struct error *err);
+/* Before calling the nodes of a layout: a job that this process is inside may move at any moment.
+ * If one of them is another node, this connects to the relay, which forbids a dump, and only then
+ * reads where the job is. So the allocation stays true for those calls. */
+int lease_locate(struct lease *lease, const StepLayout *layout, struct error *err);
 
 /* A link to the agent of a share. The first one to the head of the lease's own job holds that job,
  * which ends when the link closes. */

@@ -196,7 +196,7 @@ static void on_waiting(void *owner, const char *why)
 
 static int start_tasks(struct step *step, StepLayout *layout, struct error *err)
 {
-    if (step->has_waited && lease_refresh(step->lease, err) < 0)
+    if (lease_locate(step->lease, layout, err) < 0)
         return -err->code;
     const Allocation *allocation = lease_allocation(step->lease);
     if (launch_prepare(step->plan, allocation, layout, &step->launch, err) < 0 ||

@@ -1,5 +1,6 @@
 #include "executor/relay/agents.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
@@ -40,6 +41,21 @@ static int try_connect(const char *folder, uint32_t uid)
     return take_fd(&fd);
 }
 
+static bool has_later_attempt(const char *spools, const Call *call)
+{
+    autofree char *path = xasprintf("%s/%s/" SPOOL_ATTEMPTS, spools, call->node);
+    autofree char *prefix = xasprintf("%u.", call->job);
+    DIR *attempts = opendir(path);
+    if (!attempts)
+        return false;
+    bool is_found = false;
+    for (const struct dirent *entry; !is_found && (entry = readdir(attempts));)
+        is_found = strncmp(entry->d_name, prefix, strlen(prefix)) == 0 &&
+                   strtoul(entry->d_name + strlen(prefix), NULL, 10) > call->attempt;
+    closedir(attempts);
+    return is_found;
+}
+
 int agent_connect(const char *spools, const Call *call, int caller_fd, struct error *err)
 {
     if (!spools || call->node[0] == '.' || strchr(call->node, '/'))
@@ -59,6 +75,9 @@ int agent_connect(const char *spools, const Call *call, int caller_fd, struct er
         bool is_there = stat(end, &status) == 0;
         if (is_there ? status.st_size > 0 : was_there)
             return error_set(err, ESRCH, "job %u has ended on node %s", call->job, call->node);
+        if (!is_there && has_later_attempt(spools, call))
+            return error_set(err, ESRCH, "job %u has started anew on node %s", call->job,
+                             call->node);
         was_there = is_there;
         if (ppoll(&(struct pollfd){ caller_fd, POLLRDHUP, 0 }, 1,
                   &(struct timespec){ .tv_nsec = pause_ns }, NULL) > 0) {
