@@ -4,7 +4,73 @@
 
 #include "cli/binding_options.h"
 #include "cli/step/counts.h"
+#include "common/hostlist.h"
 #include "common/message.h"
+
+/* Returns the list's count if the name is not there. */
+static size_t place_in(const struct hostlist *list, const char *name)
+{
+    size_t place = 0;
+    while (place < list->count && strcmp(list->names[place], name) != 0)
+        place++;
+    return place;
+}
+
+static bool lists(const struct hostlist *list, const char *name)
+{
+    return place_in(list, name) < list->count;
+}
+
+/* Puts each node that the job has kept in the place that it had before. */
+static void keep_places(const struct hostlist *then, struct hostlist *now)
+{
+    for (size_t place = 0; place < then->count; place++) {
+        size_t found = place_in(now, then->names[place]);
+        if (found < now->count) {
+            char *other = now->names[place];
+            now->names[place] = now->names[found];
+            now->names[found] = other;
+        }
+    }
+}
+
+/* The result lasts as long as the process. A faulty list is left for the head to refuse. */
+static char *translate(char *list, const struct hostlist *then, const struct hostlist *now)
+{
+    cleanup_with(hostlist_clear) struct hostlist given = { 0 };
+    struct error ignored;
+    if (!list || hostlist_expand(list, &given, &ignored) < 0)
+        return list;
+    autofree const char **names = xcalloc(given.count + 1, sizeof *names);
+    for (size_t i = 0; i < given.count; i++) {
+        size_t place = place_in(then, given.names[i]);
+        if (place == then->count && lists(now, given.names[i]))
+            return list; /* Its author knows where the job is now. */
+        names[i] = place < then->count ? now->names[place] : given.names[i];
+    }
+    return hostlist_compress(names, given.count);
+}
+
+/* A script that was moved in a checkpoint still has the names of the nodes where it began. */
+static void follow_move(struct srun_options *options, const JobStatus *job)
+{
+    JobRequest *given = &options->job.request;
+    const char *known = getenv("SLURM_JOB_NODELIST") ?: getenv("SLURM_NODELIST");
+    cleanup_with(hostlist_clear) struct hostlist then = { 0 };
+    struct error ignored;
+    if (!known || (!given->required_nodes && !given->excluded_nodes) ||
+        hostlist_expand(known, &then, &ignored) < 0 || then.count != job->n_shares)
+        return;
+    autofree char **names = xcalloc(job->n_shares, sizeof *names);
+    for (size_t i = 0; i < job->n_shares; i++)
+        names[i] = job->shares[i]->node;
+    struct hostlist now = { names, job->n_shares };
+    /* A launcher serves the name that matches its host itself, and asks only for the others. */
+    if (options->external_launcher)
+        keep_places(&then, &now);
+    given->required_nodes = translate(given->required_nodes, &then, &now);
+    given->excluded_nodes = translate(given->excluded_nodes, &then, &now);
+}
 
 static void take_given(const struct srun_options *options, StepRequest *request)
 {
@@ -99,6 +165,8 @@ int srun_request_build(struct srun_options *options, const JobInfo *job, enum st
     struct step_defaults defaults = step_defaults_of(job);
     if (footing == IN_ENCLOSING_JOB && step_defaults_read_environment(&defaults, err) < 0)
         return -err->code;
+    if (footing == IN_ENCLOSING_JOB)
+        follow_move(options, job->status);
     request->tasks = options->job.request.tasks;
     request->tasks_per_node = options->job.request.tasks_per_node;
     if (options->overcommit || options->external_launcher)

@@ -16,6 +16,7 @@ struct caller {
     /* For the head. */
     bool holds_job;
     StepRequest *waiting;
+    Lodging *asked_in; /* Where the job was when that had to wait. May be NULL. */
     StepLayout *layout;
     int64_t opened_at;
     TAILQ_ENTRY(caller) in_line;

@@ -43,12 +43,17 @@ static void leave_line(struct caller *caller)
 {
     TAILQ_REMOVE(&line, caller, in_line);
     message_free(take_pointer(&caller->waiting));
+    message_free(take_pointer(&caller->asked_in));
 }
 
 /* Answers a caller in the line, unless it must go on waiting: then it returns -EAGAIN. */
 static int try_step(struct caller *caller, const Lodging *lodging, struct error *err)
 {
-    int result = ledger_open_step(ledger, lodging, caller->waiting, &caller->layout, err);
+    /* The request names nodes as they were called then, though the job may have moved since. */
+    Lodging as_asked = *lodging;
+    if (caller->asked_in)
+        as_asked.allocation = caller->asked_in->allocation;
+    int result = ledger_open_step(ledger, &as_asked, caller->waiting, &caller->layout, err);
     if (result == -EAGAIN)
         return result;
     leave_line(caller);
@@ -72,8 +77,10 @@ int head_open_step(struct caller *caller, StepRequest *request, struct error *er
         ledger = ledger_new(lodging->allocation->job->status);
     caller->waiting = take_pointer(&taken);
     TAILQ_INSERT_TAIL(&line, caller, in_line);
-    if (try_step(caller, lodging, err) < 0)
+    if (try_step(caller, lodging, err) < 0) {
+        caller->asked_in = take_pointer(&lodging);
         caller_send(caller, WAITING, waiting, err->message);
+    }
     return 0;
 }
 
