@@ -145,6 +145,13 @@ static int build_context(enum step_footing footing, JobContext **out, struct err
     return 0;
 }
 
+/* A program typed at a terminal is not one of the step's ranks, and would wait for those. */
+static bool offers_mpi(const struct srun_options *options)
+{
+    return !options->external_launcher &&
+           (options->pty ? options->with_mpi : !options->without_mpi);
+}
+
 static struct step_plan plan_from_options(const JobRequest *job, enum step_footing footing)
 {
     const struct srun_options *options = &srun.options;
@@ -155,7 +162,7 @@ static struct step_plan plan_from_options(const JobRequest *job, enum step_footi
         .multi_prog = srun.multi_prog,
         .streams = options->streams,
         .has_terminal = options->pty,
-        .offers_mpi = !options->without_mpi && !options->external_launcher,
+        .offers_mpi = offers_mpi(options),
         .is_launcher = options->external_launcher,
         .kills_on_bad_exit = options->kill_on_bad_exit,
         .straggler_wait_s = options->straggler_wait_s,

@@ -34,9 +34,9 @@ static int parse_mpi(const char *value, void *field, struct error *err)
     struct srun_options *options = field;
     options->lists_mpi = strcmp(value, "list") == 0;
     options->without_mpi = strcmp(value, "none") == 0;
-    bool is_offered = strcmp(value, "pmi2") == 0 || strcmp(value, "pmix") == 0 ||
-                      strncmp(value, "pmix_v", strlen("pmix_v")) == 0;
-    if (is_offered || options->lists_mpi || options->without_mpi)
+    options->with_mpi = strcmp(value, "pmi2") == 0 || strcmp(value, "pmix") == 0 ||
+                        strncmp(value, "pmix_v", strlen("pmix_v")) == 0;
+    if (options->with_mpi || options->lists_mpi || options->without_mpi)
         return 0;
     return error_set(err, ENOTSUP, "\"%s\" is not supported; give none, pmi2, pmix or list", value);
 }

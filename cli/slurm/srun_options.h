@@ -20,6 +20,7 @@ struct srun_options {
     bool multi_prog;
     bool pty;
     bool kill_on_bad_exit;
+    bool with_mpi; /* Asked for by name. */
     bool without_mpi;
     bool lists_mpi;
     bool quiet;

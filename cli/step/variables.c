@@ -76,6 +76,9 @@ void variables_describe_step(const struct step_plan *plan, const Allocation *all
     if (!plan->is_launcher)
         replace_counts(plan->request, layout);
     remove_misleading();
+    /* Open MPI takes it to mean that there is a server, and will not run alone. */
+    if (plan->has_terminal && !plan->offers_mpi)
+        unsetenv("SLURM_STEP_ID");
 
     struct words described = { 0 };
     for (char **variable = environ; *variable; variable++)

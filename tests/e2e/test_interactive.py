@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from condo import ONE_NODE, leave, reclaim, start_guest
+from mpi_programs import SUM, compile_program
 
 from harness import read_text, wait_until
 
@@ -102,6 +103,18 @@ def test_a_remote_shell_has_a_terminal_and_gives_its_exit_code(cluster, terminal
     assert terminal.status() == 7
     assert not terminal.is_raw()
     assert cluster.wait_for_end(1) == "FAILED"
+
+
+@pytest.mark.parametrize("make", ["openmpi", "mpich"])
+def test_a_remote_shell_runs_mpi_programs_in_every_way(testbed, terminal, make):
+    program = compile_program(testbed.make_folder(f"pty-{make}") / "sum", SUM, f"mpicc.{make}")
+    open_remote_shell(terminal, "-n2")
+    for launcher, total in (("", 1), (f"mpirun.{make}", 3), ("srun", 3)):
+        for _ in range(2):
+            ended = terminal.enter(f"{launcher} {program}; echo code=$?", r"(?s).*code=\d+.*> ")
+            assert f"sum {total} on" in ended[0] and "code=0" in ended[0], ended[0]
+    terminal.press("exit\r")
+    assert terminal.status() == 0
 
 
 def test_the_window_size_follows(terminal):
