@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <pty.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <utmp.h>
 
@@ -120,6 +121,10 @@ static int become_task(const struct task_launch *launch, const struct plumbing *
     process_inherit_limits(context);
     unblock_signals();
     execvp(arguments[0], arguments);
+    if (errno == ENOENT && *arguments[0] && !strchr(arguments[0], '/')) {
+        autofree char *here = xasprintf("./%s", arguments[0]);
+        execvp(here, arguments);
+    }
     return error_from_errno(err, "cannot run %s", arguments[0]);
 }
 

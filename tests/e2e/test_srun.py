@@ -400,3 +400,12 @@ def test_launchers_can_ask_for_the_version_and_the_kinds_of_mpi(make_cluster):
     cluster = make_cluster(start=False)
     assert lines(cluster, "-V")[0].startswith("slurm 24.11.")
     assert {"\tnone", "\tpmi2", "\tpmix"} < set(lines(cluster, "--mpi=list"))
+
+
+def test_a_command_that_path_lacks_is_sought_in_the_working_folder(cluster):
+    script = """
+        for name in envtest.sh hostname; do echo 'echo here' >$name; chmod +x $name; done
+        srun envtest.sh
+        srun hostname
+    """
+    assert batch_output(cluster, script, "-w", "n1") == ["here", "n1"]
