@@ -11,6 +11,7 @@ struct output {
     uint32_t rank, stream;
     struct event *readable;
     bool has_ended;
+    void (*ended)(struct step *step);
 };
 
 /* Returns how much it sent. */
@@ -36,12 +37,15 @@ static void on_readable(evutil_socket_t fd, short events, void *argument)
     pass_on(output);
     if (output->has_ended || link_backlog(output->caller->link) > MAX_BACKLOG_BYTES)
         event_del(output->readable);
+    if (output->has_ended)
+        output->ended(output->caller->step);
 }
 
-struct output *output_new(const struct caller *caller, uint32_t rank, uint32_t stream, int fd)
+struct output *output_new(const struct caller *caller, uint32_t rank, uint32_t stream, int fd,
+                          void (*ended)(struct step *step))
 {
     struct output *output = xcalloc(1, sizeof *output);
-    *output = (struct output){ .caller = caller, .rank = rank, .stream = stream };
+    *output = (struct output){ .caller = caller, .rank = rank, .stream = stream, .ended = ended };
     output->readable = event_new(caller->loop, fd, EV_READ | EV_PERSIST, on_readable, output);
     event_add(output->readable, NULL);
     return output;
@@ -57,9 +61,14 @@ void output_free(struct output *output)
     free(output);
 }
 
+bool output_is_open(const struct output *output)
+{
+    return output && !output->has_ended;
+}
+
 void output_resume(struct output *output)
 {
-    if (output && !output->has_ended)
+    if (output_is_open(output))
         event_add(output->readable, NULL);
 }
 

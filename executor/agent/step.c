@@ -10,7 +10,8 @@
 #include "executor/agent/task.h"
 
 enum {
-    BYTES_PER_BLOCK = 512
+    BYTES_PER_BLOCK = 512,
+    LINGER_S = 2,
 };
 
 struct process {
@@ -25,10 +26,13 @@ struct step {
     const StepNode *node;
     struct process *processes; /* One for each of the node's ranks. */
     size_t running;
+    struct event *linger; /* Only while all tasks have exited and their output is still open. */
     struct input *input;
     struct mpi *mpi; /* May be NULL. */
     int terminal_fd; /* The master side, or -1. */
 };
+
+static void on_output_ended(struct step *step);
 
 static int check_run(const RunTasks *run, const Lodging *lodging, struct error *err)
 {
@@ -58,8 +62,9 @@ static int start_process(struct step *step, const struct task_launch *launch, st
         input_add_reader(step->input, ends.fds[STDIN_FILENO]);
     for (unsigned stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
         if (ends.fds[stream] >= 0)
-            process->outputs[stream - 1] = output_new(
-                step->caller, step->node->ranks[launch->index], stream, ends.fds[stream]);
+            process->outputs[stream - 1] =
+                output_new(step->caller, step->node->ranks[launch->index], stream, ends.fds[stream],
+                           on_output_ended);
     return 0;
 }
 
@@ -106,7 +111,7 @@ int step_start(struct caller *caller, RunTasks *run, struct error *err)
 
 void step_signal(const struct step *step, int signal)
 {
-    for (size_t i = 0; step->running && i < step->run->n_tasks; i++)
+    for (size_t i = 0; step_is_running(step) && i < step->run->n_tasks; i++)
         if (step->processes[i].pid)
             killpg(step->processes[i].pid, signal);
 }
@@ -128,6 +133,8 @@ static void dismantle(struct step *step, bool flushes)
 {
     step_signal(step, SIGKILL);
     step->running = 0;
+    if (step->linger)
+        event_free(take_pointer(&step->linger));
     for (struct process *process = step->processes; process < step->processes + step->run->n_tasks;
          process++) {
         if (flushes)
@@ -152,7 +159,45 @@ void step_free(struct step *step)
 
 bool step_is_running(const struct step *step)
 {
-    return step->running > 0;
+    return step->running > 0 || step->linger;
+}
+
+static void finish(struct step *step)
+{
+    dismantle(step, true);
+    if (step->mpi && mpi_take_over_done(step->mpi))
+        return;
+    mpi_free(take_pointer(&step->mpi));
+    caller_send(step->caller, DONE, done, true);
+}
+
+static bool has_open_output(const struct step *step)
+{
+    for (size_t i = 0; i < step->run->n_tasks; i++)
+        if (output_is_open(step->processes[i].outputs[0]) ||
+            output_is_open(step->processes[i].outputs[1]))
+            return true;
+    return false;
+}
+
+static void on_output_ended(struct step *step)
+{
+    if (step->linger && !has_open_output(step))
+        finish(step);
+}
+
+static void on_lingered(evutil_socket_t fd, short events, void *step)
+{
+    finish(step);
+}
+
+/* A filter that a task started, as in `exec > >(tee log)`, may have yet to pass its output on. */
+static void finish_after_output(struct step *step)
+{
+    step->linger = evtimer_new(step->caller->loop, on_lingered, step);
+    evtimer_add(step->linger, &(struct timeval){ .tv_sec = LINGER_S });
+    if (step->terminal_fd >= 0 || !has_open_output(step))
+        finish(step);
 }
 
 static Usage usage_from(const struct rusage *kernel)
@@ -186,15 +231,8 @@ bool step_reap(struct step *step, pid_t pid, int wait_status, const struct rusag
     if (step->mpi)
         mpi_note_exit(step->mpi, &task_exit);
 
-    if (step->running > 1) {
-        step->running--;
-    } else {
-        dismantle(step, true);
-        if (step->mpi && mpi_take_over_done(step->mpi))
-            return true;
-        mpi_free(take_pointer(&step->mpi));
-        caller_send(step->caller, DONE, done, true);
-    }
+    if (--step->running == 0)
+        finish_after_output(step);
     return true;
 }
 

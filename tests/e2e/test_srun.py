@@ -409,3 +409,10 @@ def test_a_command_that_path_lacks_is_sought_in_the_working_folder(cluster):
         srun hostname
     """
     assert batch_output(cluster, script, "-w", "n1") == ["here", "n1"]
+
+
+def test_output_that_trails_a_task_arrives_but_is_not_awaited_for_ever(cluster):
+    trailing = "exec > >(while kill -0 $$ 2>/dev/null; do :; done; tee log); echo hello"
+    assert lines(cluster, "bash", "-c", trailing) == ["hello"]
+    assert read(cluster, "log") == "hello\n"
+    assert lines(cluster, "sh", "-c", "sleep 600 & echo left") == ["left"]
