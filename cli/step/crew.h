@@ -7,6 +7,7 @@
 
 /* What the crew leaves to its owner. Messages are borrowed, and `node` indexes the layout's. */
 struct crew_handlers {
+    /* For room or, once the step is laid out, for a task to read its input. */
     void (*waiting)(void *owner, const char *why);
     void (*laid_out)(void *owner, const StepLayout *layout);
     void (*task_ended)(void *owner, const TaskExit *exit);

@@ -46,6 +46,7 @@ struct step {
     int64_t start_time;
 
     bool has_waited;
+    bool was_warned;
     bool is_ending;      /* The tasks were told to end. */
     bool is_interrupted; /* The user wants out, even if output is lost. */
     bool had_ctrl_c;
@@ -188,6 +189,12 @@ static void on_no_room(void *owner)
 static void on_waiting(void *owner, const char *why)
 {
     struct step *step = owner;
+    if (step->layout) {
+        if (!step->was_warned)
+            REMARK(step, "warning: %s", why);
+        step->was_warned = true;
+        return;
+    }
     REMARK(step, "Job %u step creation temporarily disabled, retrying (%s)",
            lease_job_id(step->lease), why);
     step->has_waited = true;

@@ -1,10 +1,13 @@
 /* A step's standard input, of which each task that takes it gets all. Tasks read at their own pace,
- * within a window: usually only one of them reads at all, and the others must not hold it up. */
+ * within a window. Usually only one of them reads at all, and the others must not hold it up: what
+ * they leave goes to a deleted file, up to a bound. Past that the caller is told once, by
+ * `waiting`. */
 #pragma once
 
 #include "executor/agent/callers.h"
 
-struct input *input_new(const struct caller *caller);
+/* `is_shared_with_nodes`: tasks elsewhere may be waiting for more, even if none here is. */
+struct input *input_new(const struct caller *caller, bool is_shared_with_nodes);
 void input_free(struct input *input); /* Accepts NULL. */
 
 /* Takes the descriptor, which does not block. */

@@ -97,7 +97,7 @@ int step_start(struct caller *caller, RunTasks *run, struct error *err)
         .run = take_pointer(&taken),
         .node = run->layout->nodes[run->node],
         .processes = xcalloc(run->n_tasks, sizeof *step->processes),
-        .input = input_new(caller),
+        .input = input_new(caller, run->layout->n_nodes > 1),
         .terminal_fd = -1,
     };
     if (start_processes(step, lodging, err) < 0) {

@@ -416,3 +416,27 @@ def test_output_that_trails_a_task_arrives_but_is_not_awaited_for_ever(cluster):
     assert lines(cluster, "bash", "-c", trailing) == ["hello"]
     assert read(cluster, "log") == "hello\n"
     assert lines(cluster, "sh", "-c", "sleep 600 & echo left") == ["left"]
+
+
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_a_task_that_reads_late_holds_nobody_up_and_loses_nothing(cluster, nodes):
+    script = f"""
+        export -f await
+        head -c 30000000 /dev/urandom >big; cksum <big
+        srun -N{nodes} -n2 bash -c '[ $SLURM_PROCID = 0 ] || await had; cksum; touch had' <big
+    """
+    whole, *got = batch_output(cluster, script, f"-N{nodes}", "-n2")
+    assert got == [whole] * 2
+
+
+def test_srun_says_when_too_much_input_is_left_unread(cluster):
+    script = """
+        export -f await
+        head -c 280000000 /dev/zero |
+            srun bash -c '[ $SLURM_PROCID = 0 ] || await go; wc -c' 2>told &
+        until [ -s told ]; do sleep 0.02; done
+        touch go; wait; cat told
+    """
+    *counts, warning = batch_output(cluster, script, "-N1", "-n2")
+    assert counts == ["280000000"] * 2
+    assert "stdin waits" in warning and "-i0" in warning

@@ -109,3 +109,13 @@ def test_mpirun_uses_all_the_new_nodes(cluster, testbed, make, to, hosts):
     (line,) = move(cluster, script, "--ntasks-per-node=2", to=to)
     assert line.startswith("sum 10 on ")
     assert sorted(line.split()[3:]) == sorted(f"{host}/2" for host in hosts.split() * 2)
+
+
+def test_input_that_a_task_has_yet_to_read_moves_with_the_job(cluster):
+    script = """
+        export -f await
+        head -c 12000000 /dev/urandom >big
+        srun -N1 -n2 bash -c 'if [ $SLURM_PROCID = 0 ]; then cmp - big && echo ready
+                              else await go; cmp - big && hostname; fi' <big
+    """
+    assert move(cluster, script, "--ntasks-per-node=2") == ["n2"]
