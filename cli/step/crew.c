@@ -196,7 +196,9 @@ static void on_closed(void *owner, const char *why)
     struct member *member = owner;
     struct crew *crew = member->crew;
     link_free(take_pointer(&member->link));
-    if (member->is_busy || (member == &crew->members[HEAD_SHARE] && !crew->has_layout)) {
+    bool owes_layout =
+        member == &crew->members[HEAD_SHARE] && !crew->has_layout && !crew->is_closed;
+    if (member->is_busy || owes_layout) {
         autofree char *sentence = xasprintf("lost the job's agent on %s: %s", member->name, why);
         fail(member, sentence, true);
     }

@@ -52,7 +52,7 @@ struct step {
     bool had_ctrl_c;
     bool has_lost_output;
     bool is_given_up;
-    bool is_aborted;
+    bool is_aborted;    /* One task has brought the others down. */
     int imposed_status; /* A wait status that counts if it is aborted, or no task failed. */
     char *loss;         /* How an agent was lost. */
 };
@@ -145,8 +145,11 @@ static void on_task_ended(void *owner, const TaskExit *exit)
     tally_add(&step->tally, exit);
     if (step->tally.ended == step->layout->tasks)
         return;
-    if (exit->wait_status && step->plan->kills_on_bad_exit && !step->is_ending)
+    if (exit->wait_status && step->plan->kills_on_bad_exit && !step->is_ending) {
+        step->is_aborted = true;
+        step->imposed_status = exit->wait_status;
         terminate(step);
+    }
     struct timeval delay = timeval_from_ms(REPORT_DELAY_MS);
     if (exit->wait_status && !evtimer_pending(step->report, NULL))
         evtimer_add(step->report, &delay);

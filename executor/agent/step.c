@@ -15,7 +15,7 @@ enum {
 };
 
 struct process {
-    pid_t pid; /* Also that of its process group. 0 if it was never started. */
+    pid_t pid; /* Also that of its process group. 0 if it was never started, or that is gone. */
     bool has_exited;
     struct output *outputs[2]; /* Either may be NULL. */
 };
@@ -109,10 +109,24 @@ int step_start(struct caller *caller, RunTasks *run, struct error *err)
     return 0;
 }
 
+/* Once a task's group is empty its number may be given out again, and then leads another's. */
+static bool has_group(const struct process *process)
+{
+    return process->pid &&
+           (!process->has_exited || (killpg(process->pid, 0) == 0 && kill(process->pid, 0) < 0));
+}
+
+static void forget_empty_groups(struct step *step)
+{
+    for (size_t i = 0; i < step->run->n_tasks; i++)
+        if (!has_group(&step->processes[i]))
+            step->processes[i].pid = 0;
+}
+
 void step_signal(const struct step *step, int signal)
 {
     for (size_t i = 0; step_is_running(step) && i < step->run->n_tasks; i++)
-        if (step->processes[i].pid)
+        if (has_group(&step->processes[i]))
             killpg(step->processes[i].pid, signal);
 }
 
@@ -218,9 +232,13 @@ bool step_reap(struct step *step, pid_t pid, int wait_status, const struct rusag
     while (index < step->run->n_tasks &&
            (step->processes[index].pid != pid || step->processes[index].has_exited))
         index++;
-    if (index == step->run->n_tasks)
+    if (index == step->run->n_tasks) {
+        forget_empty_groups(step); /* What tasks leave behind ends as the agent's child. */
         return false;
+    }
     step->processes[index].has_exited = true;
+    if (!has_group(&step->processes[index]))
+        step->processes[index].pid = 0;
     flush_outputs(&step->processes[index]);
     Usage usage = usage_from(kernel);
     TaskExit task_exit = TASK_EXIT__INIT;

@@ -102,10 +102,9 @@ static int place_call(int fd, uid_t uid, struct error *err)
         return error_set(err, EBADMSG, "the relay was not told whom to call");
     MESSAGE_SET(call, uid, uid);
     autotls SSL *tls = lines_take(relay.lines, call->address, err);
-    if (!tls)
-        return error_prefix(err, "cannot reach node %s", call->node);
-    if (send_over_tls(tls, call) < 0)
-        return error_set(err, EPIPE, "cannot reach node %s", call->node);
+    /* The caller chose the address, and must not learn what root finds there. */
+    if (!tls || send_over_tls(tls, call) < 0)
+        return error_set(err, EHOSTUNREACH, "cannot reach the relay of node %s", call->node);
     splice_streams(fd, tls);
     lines_prepare(relay.lines, call->address);
     return 0;

@@ -2,10 +2,22 @@
 
 import os
 import signal
+import socket
+import threading
 from pathlib import Path
 
 import pytest
-from condo import AWAIT, ONE_NODE, TWO_NODES, details, leave, reclaim, start_guest, touch
+from condo import (
+    AWAIT,
+    ONE_NODE,
+    TWO_NODES,
+    details,
+    job_processes,
+    leave,
+    reclaim,
+    start_guest,
+    touch,
+)
 
 PLACE = "echo $SLURM_PROCID $SLURMD_NODENAME"
 READY_AND_IDLE = "echo ready; exec sleep 600"
@@ -178,11 +190,11 @@ def test_the_exit_code_is_the_highest_and_failures_are_listed(cluster):
     assert missing.returncode == 2 and "no-such-program" in missing.stderr
 
 
-@pytest.mark.parametrize("option, code", [("-K", 3), ("-W1", 0)])
-def test_one_tasks_end_can_end_the_step(cluster, option, code):
+@pytest.mark.parametrize("option, code, result_code", [("-K", 3, 3), ("-W1", 0, 143)])
+def test_one_tasks_end_can_end_the_step(cluster, option, code, result_code):
     task = f"[ $SLURM_PROCID = 0 ] && exit {code}; exec sleep 600"
     result = srun(cluster, "-N2", option, "sh", "-c", task)
-    assert result.returncode == 128 + signal.SIGTERM
+    assert result.returncode == result_code
     assert "Terminating StepId=1.0" in result.stderr
 
 
@@ -440,3 +452,53 @@ def test_srun_says_when_too_much_input_is_left_unread(cluster):
     *counts, warning = batch_output(cluster, script, "-N1", "-n2")
     assert counts == ["280000000"] * 2
     assert "stdin waits" in warning and "-i0" in warning
+
+
+def test_a_step_that_its_own_job_refuses_gives_one_error(cluster):
+    result = srun(cluster, "-O", "-N1", "-n20", "--ntasks-per-node=2", "true")
+    assert result.returncode == 1
+    (line,) = result.stderr.splitlines()
+    assert "Unable to create step" in line
+
+
+def test_a_new_process_with_a_dead_tasks_number_is_not_signalled(cluster):
+    script = """
+        export -f await
+        srun bash -c 'if [ $SLURM_PROCID = 0 ]; then echo $$ >pid; else await end; fi' &
+        step=$!
+        until [ -s pid ] && ! kill -0 $(<pid) 2>/dev/null; do sleep 0.02; done
+        echo ready; await end; wait $step; echo ended; exec sleep 600
+    """
+    job = start_guest(cluster, script, "-w", "n1", "-n2")
+    heir = f"""
+        until [ "$!" = {read(cluster, "pid").strip()} ]; do
+            kill $! 2>/dev/null; wait
+            echo {int(read(cluster, "pid")) - 1} >/proc/sys/kernel/ns_last_pid
+            setsid setpriv --reuid=jane sleep 600 &
+        done
+        until [ "$(</proc/$!/comm)" = sleep ]; do :; done
+        touch {cluster.work("jane")}/end
+        until grep -q ended {cluster.work("jane")}/slurm-{job}.out; do sleep 0.02; done
+        kill -USR1 $!; wait $!; echo $?
+    """
+    enter = ("nsenter", "-p", "-m", "-t", job_processes(cluster, "n1", job)[0])
+    assert cluster.output("root", *enter, "bash", "-c", heir, timeout=20) == "138"
+
+
+def test_the_relay_does_not_tell_what_it_found_at_an_address(cluster):
+    call = """if True:
+        import socket, struct, sys
+        address = sys.argv[2].encode()
+        call = b"\\x0a%c%b\\x12\\x02n1\\x18\\x01\\x20\\x01" % (len(address), address)
+        relay = socket.socket(socket.AF_UNIX)
+        relay.connect(sys.argv[1])
+        relay.sendall(struct.pack(">I", len(call)) + call)
+        print(relay.makefile("rb").read()[6:].decode())
+    """
+    with socket.socket() as closed, socket.create_server(("127.0.0.1", 0)) as other:
+        closed.bind(("127.0.0.1", 0))
+        threading.Thread(target=lambda: other.accept()[0].close(), daemon=True).start()
+        (relay,) = cluster.dir.rglob("relay.sock")
+        for port in (closed.getsockname()[1], other.getsockname()[1]):
+            answer = cluster.output("jane", "python3", "-c", call, relay, f"127.0.0.1:{port}")
+            assert answer == "cannot reach the relay of node n1"
