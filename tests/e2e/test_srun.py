@@ -502,3 +502,8 @@ def test_the_relay_does_not_tell_what_it_found_at_an_address(cluster):
         for port in (closed.getsockname()[1], other.getsockname()[1]):
             answer = cluster.output("jane", "python3", "-c", call, relay, f"127.0.0.1:{port}")
             assert answer == "cannot reach the relay of node n1"
+
+
+@pytest.mark.parametrize("options, cpus", [((), "1"), (("-c4",), "4"), (("--exclusive",), "8")])
+def test_a_node_count_alone_asks_for_one_cpu(cluster, options, cpus):
+    assert batch_output(cluster, "srun printenv SLURM_CPUS_ON_NODE", "-N1", *options) == [cpus]
