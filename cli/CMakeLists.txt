@@ -24,4 +24,6 @@ foreach(command salloc srun)
   sublet_program(${command} bin SOURCES slurm/${command}.c LIBRARIES cli)
 endforeach()
 
+sublet_link_statically(salloc sbatch srun)
+
 add_subdirectory(sublet)

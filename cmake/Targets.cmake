@@ -37,3 +37,14 @@ function(sublet_program name destination)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${destination})
   install(TARGETS ${name} DESTINATION ${destination})
 endfunction()
+
+# sublet_link_statically(PROGRAM...): for programs that ask no name service, and whose start users
+# wait for. libevent has a resolver too, which they never call and which cannot be linked that way.
+function(sublet_link_statically)
+  foreach(program ${ARGN})
+    target_link_options(${program} PRIVATE -static-pie)
+    foreach(symbol getaddrinfo freeaddrinfo getprotobynumber getservbyname)
+      target_link_options(${program} PRIVATE LINKER:--defsym=${symbol}=abort)
+    endforeach()
+  endforeach()
+endfunction()

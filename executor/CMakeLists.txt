@@ -28,8 +28,5 @@ sublet_program(sublet-agent ${HELPER_DIR}
   SOURCES agent/callers.c agent/head.c agent/input.c agent/job.c agent/login.c agent/main.c agent/mpi.c
           agent/output.c agent/step.c agent/task.c
   LIBRARIES executor_common steps wireup_client link)
-target_link_options(sublet-keeper PRIVATE -static-pie)
-# libevent also has a resolver, which the agent never calls and which cannot be linked statically.
-target_link_options(sublet-agent PRIVATE -static-pie -s
-  LINKER:--defsym=getaddrinfo=abort,--defsym=freeaddrinfo=abort
-  LINKER:--defsym=getprotobynumber=abort,--defsym=getservbyname=abort)
+sublet_link_statically(sublet-keeper sublet-agent)
+target_link_options(sublet-agent PRIVATE -s) # It is copied into every image.

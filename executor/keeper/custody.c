@@ -54,15 +54,26 @@ static int64_t criu_patience_ms(const struct custody *custody)
     return CRIU_PATIENCE_MS + (int64_t)memory_mib_of(custody) * CRIU_PATIENCE_MS_PER_MIB;
 }
 
+/* The first executor says when the job's cgroups are there, unless it dies first. */
+static void await_cgroups(struct custody *custody)
+{
+    automessage ToKeeper *message = message_receive(KEEPER_FD, &to_keeper__descriptor);
+    if (!message || message->kind_case != TO_KEEPER__KIND_CONFINED)
+        finish(custody, ATTEMPT_END__OUTCOME__NEVER_RAN);
+}
+
 static void begin_anew(struct custody *custody)
 {
     const Assignment *assignment = custody->assignment;
     struct error err;
     autoclose int spool_fd = folder_open(AT_FDCWD, assignment->spool, &err);
-    int start_fd = -1;
     if (spool_fd < 0 || sandbox_furnish(assignment, custody->folder_fd, spool_fd, &err) < 0 ||
-        sandbox_offset_pids(status_of(custody)->id, &err) < 0 ||
-        (custody->agent = start_agent(assignment, &start_fd, &err)) < 0)
+        sandbox_offset_pids(status_of(custody)->id, &err) < 0)
+        fail_node(custody, &err);
+    await_cgroups(custody);
+    int start_fd = -1;
+    custody->agent = start_agent(assignment, &start_fd, &err);
+    if (custody->agent < 0)
         fail_node(custody, &err);
     int64_t limit_ms = (int64_t)status_of(custody)->time_limit_s * 1000;
     enter_phase(custody, STARTING, start_fd,
@@ -78,10 +89,11 @@ static void begin_restore(struct custody *custody)
     if (!manifest || (faccessat(image_fd, FILES_AGENT, F_OK, 0) < 0 &&
                       error_from_errno(&err, "the image's agent")))
         fail_restore(custody, &err);
-    int report_fd = -1;
-    if (sandbox_furnish(assignment, custody->folder_fd, image_fd, &err) < 0 ||
-        (report_fd =
-             worker_start_restore(assignment, custody->folder_fd, image_fd, manifest, &err)) < 0)
+    if (sandbox_furnish(assignment, custody->folder_fd, image_fd, &err) < 0)
+        fail_node(custody, &err);
+    await_cgroups(custody);
+    int report_fd = worker_start_restore(assignment, custody->folder_fd, image_fd, manifest, &err);
+    if (report_fd < 0)
         fail_node(custody, &err);
     custody->agent = manifest->root_pid;
     custody->was_warned = manifest->was_warned;

@@ -292,13 +292,14 @@ static bool has_gpus(const JobStatus *status)
     return false;
 }
 
-static void send_assignment(struct attempt *attempt, char *folder)
+/* The keeper is waiting for it, so this does not block for long. */
+static void send_assignment(const struct attempt *attempt, char *folder, int socket_fd)
 {
     const struct node *node = attempt->node;
     autofree char *image = image_path(attempt);
     automessage CgroupPaths *job_cgroup = cgroups_job_paths(node->cgroups, &attempt->id);
     automessage CgroupPaths *dump_cgroup = cgroups_dump_paths(node->cgroups);
-    automessage Launch *launch = take_pointer(&attempt->launch);
+    Launch *launch = attempt->launch;
     Assignment assignment = ASSIGNMENT__INIT;
     assignment.lodging = lodging_pack(node, launch, attempt->cpus, attempt->devices);
     autofree uint8_t *lodging = assignment.lodging.data;
@@ -316,7 +317,7 @@ static void send_assignment(struct attempt *attempt, char *folder)
     ToKeeper message = TO_KEEPER__INIT;
     message.kind_case = TO_KEEPER__KIND_ASSIGNMENT;
     message.assignment = &assignment;
-    link_send(attempt->keeper, &message);
+    message_send(socket_fd, &message);
 }
 
 static int save_record(struct attempt *attempt, struct error *err)
@@ -335,15 +336,12 @@ static int save_record(struct attempt *attempt, struct error *err)
     return message_save(AT_FDCWD, path, &record, err);
 }
 
-/* Takes its CPUs, and makes cgroups that hold it to what it has. */
+/* Makes cgroups that hold it to what it has. */
 static int confine(struct attempt *attempt, struct error *err)
 {
     const struct node *node = attempt->node;
     const AttemptId *id = &attempt->id;
     unsigned count = share_of(attempt->launch)->cpus;
-    hwloc_bitmap_t near = devices_near_cpus(node->devices, attempt->devices);
-    attempt->cpus = cpus_take_near(node->cpus, count, near);
-    hwloc_bitmap_free(near);
     autofree char *cpu_list = cpus_format(attempt->cpus);
     uint64_t memory_mib = attempt->memory_mib + (attempt->resumes ? RESTORE_HEADROOM_MIB : 0);
     const JobContext *context = attempt->launch->context;
@@ -367,12 +365,23 @@ static int start(struct attempt *attempt, struct error *err)
     if (folder_fd < 0 || keeper_start(&process, err) < 0)
         return -err->code;
     attempt->keeper_pid = process.pid;
-    if (confine(attempt, err) < 0 || save_record(attempt, err) < 0) {
-        keeper_dismiss(process);
-        return -err->code;
+    hwloc_bitmap_t near = devices_near_cpus(attempt->node->devices, attempt->devices);
+    attempt->cpus = cpus_take_near(attempt->node->cpus, share_of(launch)->cpus, near);
+    hwloc_bitmap_free(near);
+    int result = save_record(attempt, err);
+    if (result == 0) {
+        send_assignment(attempt, folder, process.socket_fd);
+        result = confine(attempt, err);
     }
+    if (result < 0) {
+        keeper_dismiss(process);
+        return result;
+    }
+    ToKeeper confined = TO_KEEPER__INIT;
+    confined.kind_case = TO_KEEPER__KIND_CONFINED;
+    message_send(process.socket_fd, &confined);
+    message_free(take_pointer(&attempt->launch));
     watch_keeper(attempt, process);
-    send_assignment(attempt, folder);
     return 0;
 }
 

@@ -18,7 +18,7 @@ void keepers_stand_by(struct event_base *loop);
  * namespace in which the user is still the same. It exits if its socket is closed first. */
 int keeper_start(struct keeper_process *out, struct error *err);
 
-/* Ends one that has had no Assignment. */
+/* Ends one whose job has not begun. */
 void keeper_dismiss(struct keeper_process process);
 
 /* Connects to one that an earlier executor started. Fails if it is gone. */
