@@ -104,3 +104,11 @@ bool launch_takes_input(const struct launch *launch, uint32_t node)
             return true;
     return false;
 }
+
+bool launch_shares_input(const struct launch *launch)
+{
+    uint32_t takers = 0;
+    for (uint32_t rank = 0; rank < launch->layout->tasks; rank++)
+        takers += !launch->streams.tasks[rank].streams[STDIN_FILENO].path;
+    return takers > 1;
+}

@@ -20,4 +20,5 @@ void launch_clear(struct launch *launch);
 
 /* `node` is an index into the layout's. */
 void launch_send(const struct launch *launch, uint32_t node, struct link *agent);
+bool launch_shares_input(const struct launch *launch); /* Several tasks get stdin from srun. */
 bool launch_takes_input(const struct launch *launch, uint32_t node);

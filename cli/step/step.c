@@ -193,7 +193,7 @@ static void on_waiting(void *owner, const char *why)
 {
     struct step *step = owner;
     if (step->layout) {
-        if (!step->was_warned)
+        if (!step->was_warned && launch_shares_input(&step->launch))
             REMARK(step, "warning: %s", why);
         step->was_warned = true;
         return;
