@@ -5,24 +5,45 @@ import pytest
 from condo import details, reclaim, start_guest, touch
 from mpi_programs import SUM, compile_program
 
-# Preloaded, it holds a program just before the connect() that HOLD_AT counts to.
+# `hold N COMMAND...` stops the command when it has made its Nth socket, before it can connect that,
+# until there is a file "go". It no longer traces it by then, since that would forbid a dump.
 HOLD = r"""
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-int connect(int fd, const void *address, unsigned size)
+int main(int argc, char **argv)
 {
-    static int calls;
-    if (++calls == atoi(getenv("HOLD_AT"))) {
-        write(1, "ready\n", 6);
-        while (access("go", F_OK) < 0)
-            usleep(10000);
+    int status;
+    pid_t child = fork();
+    if (child == 0) {
+        ptrace(PTRACE_TRACEME, 0, 0, 0);
+        return execvp(argv[2], argv + 2);
     }
-    return syscall(SYS_connect, fd, address, size);
+    waitpid(child, &status, 0);
+    ptrace(PTRACE_SETOPTIONS, child, 0, PTRACE_O_TRACESYSGOOD);
+    for (int left = atoi(argv[1]); left > 0;) {
+        struct __ptrace_syscall_info call;
+        ptrace(PTRACE_SYSCALL, child, 0, 0);
+        waitpid(child, &status, 0);
+        if (ptrace(PTRACE_GET_SYSCALL_INFO, child, sizeof call, &call) < 0)
+            return 1;
+        left -= call.op == PTRACE_SYSCALL_INFO_ENTRY && call.entry.nr == SYS_socket;
+    }
+    kill(child, SIGSTOP);
+    ptrace(PTRACE_DETACH, child, 0, 0);
+    waitpid(child, &status, WUNTRACED);
+    write(1, "ready\n", 6);
+    while (access("go", F_OK) < 0)
+        usleep(10000);
+    kill(child, SIGCONT);
+    waitpid(child, &status, 0);
+    return status != 0;
 }
 """
-
 
 # With one owner for all, a guest's nodes come in the order of their names.
 ALL_OWNED = """\
@@ -58,12 +79,8 @@ def move(cluster, script, *options, to="n[2-3]"):
 
 @pytest.mark.parametrize("call", [1, 2], ids=["head", "relay"])
 def test_an_srun_that_is_dumped_before_a_call_finds_the_new_nodes(cluster, testbed, call):
-    path = testbed.make_folder(f"hold-{call}") / "hold.so"
-    hold = compile_program(path, HOLD, "gcc", "-shared", "-fPIC")
-    script = f"""
-        export ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0
-        HOLD_AT={call} LD_PRELOAD={hold} srun sh -c 'echo $(hostname) $SLURM_STEP_NODELIST'
-    """
+    hold = compile_program(testbed.make_folder(f"hold-{call}") / "hold", HOLD, "gcc")
+    script = f"{hold} {call} srun sh -c 'echo $(hostname) $SLURM_STEP_NODELIST'"
     assert sorted(move(cluster, script)) == ["n2 n[2-3]", "n3 n[2-3]"]
 
 
