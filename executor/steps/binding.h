@@ -6,7 +6,8 @@
 
 struct binding_plan;
 
-/* Borrows its arguments. Fails if the request names a CPU, memory node or GPU that is not the step's. */
+/* Borrows its arguments. Fails if the request names a CPU, memory node or GPU that is not the
+ * step's. */
 int binding_plan_new(const Lodging *lodging, const RunTasks *run, struct binding_plan **out,
                      struct error *err);
 void binding_plan_free(struct binding_plan *plan); /* Accepts NULL. */

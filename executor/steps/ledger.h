@@ -10,9 +10,9 @@ struct ledger;
 struct ledger *ledger_new(const JobStatus *status);
 void ledger_free(struct ledger *ledger);
 
-/* Lays out a step, numbers it from 0, and books what it takes. `lodging` is the head's, as it is now.
- * Fails with -EAGAIN if the step must wait for others, and with another code if the job could never
- * hold it; the sentence says which resource is short. */
+/* Lays out a step, numbers it from 0, and books what it takes. `lodging` is the head's, as it is
+ * now. Fails with -EAGAIN if the step must wait for others, and with another code if the job could
+ * never hold it; the sentence says which resource is short. */
 int ledger_open_step(struct ledger *ledger, const Lodging *lodging, const StepRequest *request,
                      StepLayout **out, struct error *err);
 
