@@ -50,11 +50,7 @@ int checkpoint_dump(const struct checkpoint_setup *setup, const Manifest *facts,
         examine_job(setup, manifest, err) < 0 || check_room(setup, err) < 0)
         return -err->code;
     struct dump dump = { setup, manifest };
-    if (criu_dump_tree(setup, manifest, complete_image, &dump, err) == 0)
-        return 0;
-    if (err->code == EAGAIN) /* As from fork(). It would promise that nothing was touched. */
-        err->code = EIO;
-    return -err->code;
+    return criu_dump_tree(setup, manifest, complete_image, &dump, err);
 }
 
 struct restore {

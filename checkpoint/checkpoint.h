@@ -36,7 +36,7 @@ struct checkpoint_setup {
  * durable and the processes are dead. A job whose restore might be wrong is refused, and after a
  * refusal or a failure the job is frozen as before, unless CRIU itself was killed.
  *
- * -EAGAIN means that it was refused before anything was touched, and may pass if the job runs on a
+ * -EAGAIN means that it was refused for a cause that may pass if the job runs on a
  * little: it has a connection open, say, or is walking through a private folder. */
 int checkpoint_dump(const struct checkpoint_setup *setup, const Manifest *facts, struct error *err);
 

@@ -118,6 +118,10 @@ static int explain_failure(const struct checkpoint_setup *setup, const char *log
     for (size_t size = 0; lines && getline(&line, &size, lines) > 0;) {
         const char *origin = strstr(line, "Error (");
         const char *text = origin ? strstr(origin, "): ") : NULL;
+        /* As while a child that has changed its folder has yet to close its parent's sockets. */
+        if (text && strstr(text, "Can't resolve name for socket"))
+            return error_set(err, EAGAIN,
+                             "it has a socket whose name is relative to another folder");
         if (text && put_plainly(text))
             return error_set(err, ENOTSUP, "%s", put_plainly(text));
         if (text)

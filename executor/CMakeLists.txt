@@ -6,7 +6,7 @@ sublet_library(executor
   node/attempt.c node/attempt_recovery.c node/attempt_start.c
   node/attempts.c node/cgroup_bases.c node/cgroup_fence.c node/cgroup_tasks.c
   node/cgroups.c node/cpus.c node/devices.c node/devices_list.c node/doctor.c node/keepers.c
-  node/lodging.c node/nvml.c node/spool.c node/transfer.c node/uplink.c)
+  node/lodging.c node/nvml.c node/spool.c node/standby.c node/transfer.c node/uplink.c)
 target_link_libraries(executor
   PUBLIC executor_common steps daemon PkgConfig::glib PkgConfig::hwloc
   PRIVATE PkgConfig::cgroup ${CMAKE_DL_LIBS})

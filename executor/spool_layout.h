@@ -1,6 +1,7 @@
 /* A node's spool, which only the executor's user can enter.
  *
  *   identity, cgroups, agent, cache/, trash/
+ *   spare/    becomes the next of these:
  *   attempts/JOB.ATTEMPT/
  *       record, keeper.sock, end
  *       hosts     the job's /etc/hosts, if its node is not named as the host is
@@ -17,12 +18,14 @@
 #define SPOOL_CGROUPS "cgroups"   /* The executor's own cgroups, a path on each line. */
 #define SPOOL_AGENT "agent"
 #define SPOOL_CACHE "cache"
+#define SPOOL_SPARE "spare"
 #define SPOOL_TRASH "trash"
 #define SPOOL_ATTEMPTS "attempts"
 
 #define ATTEMPT_RECORD_FILE "record"
 #define ATTEMPT_SOCKET "keeper.sock"
 #define ATTEMPT_END_FILE "end"
+#define ATTEMPT_END_RESERVED "end.spare" /* Its name until the keeper has a job. */
 #define ATTEMPT_HOSTS "hosts"
 #define ATTEMPT_FILES "files"
 #define ATTEMPT_FETCHED "fetched"

@@ -58,16 +58,16 @@ static int64_t criu_patience_ms(const struct custody *custody)
 static void await_cgroups(struct custody *custody)
 {
     automessage ToKeeper *message = message_receive(KEEPER_FD, &to_keeper__descriptor);
-    if (!message || message->kind_case != TO_KEEPER__KIND_CONFINED)
+    if (!message || message->kind_case != TO_KEEPER__KIND_CONFINEMENT)
         finish(custody, ATTEMPT_END__OUTCOME__NEVER_RAN);
+    custody->assignment->job_cgroup = take_pointer(&message->confinement->job_cgroup);
 }
 
 static void begin_anew(struct custody *custody)
 {
     const Assignment *assignment = custody->assignment;
     struct error err;
-    autoclose int spool_fd = folder_open(AT_FDCWD, assignment->spool, &err);
-    if (spool_fd < 0 || sandbox_furnish(assignment, custody->folder_fd, spool_fd, &err) < 0 ||
+    if (sandbox_furnish(assignment, &err) < 0 ||
         sandbox_offset_pids(status_of(custody)->id, &err) < 0)
         fail_node(custody, &err);
     await_cgroups(custody);
@@ -89,7 +89,7 @@ static void begin_restore(struct custody *custody)
     if (!manifest || (faccessat(image_fd, FILES_AGENT, F_OK, 0) < 0 &&
                       error_from_errno(&err, "the image's agent")))
         fail_restore(custody, &err);
-    if (sandbox_furnish(assignment, custody->folder_fd, image_fd, &err) < 0)
+    if (sandbox_replace_agent(image_fd, &err) < 0 || sandbox_furnish(assignment, &err) < 0)
         fail_node(custody, &err);
     await_cgroups(custody);
     int report_fd = worker_start_restore(assignment, custody->folder_fd, image_fd, manifest, &err);
@@ -101,15 +101,23 @@ static void begin_restore(struct custody *custody)
     enter_phase(custody, RESTORING, report_fd, criu_patience_ms(custody));
 }
 
-void custody_begin(struct custody *custody, const Assignment *assignment, int folder_fd)
+int custody_prepare(struct custody *custody, struct error *err)
+{
+    *custody = (struct custody){ .report_fd = -1, .end = ATTEMPT_END__INIT };
+    if ((custody->folder_fd = folder_open(AT_FDCWD, ".", err)) < 0 ||
+        (custody->end_fd = reserve_end(err)) < 0)
+        return -err->code;
+    return 0;
+}
+
+void custody_begin(struct custody *custody, Assignment *assignment)
 {
     struct error err;
-    *custody = (struct custody){
-        .assignment = assignment, .folder_fd = folder_fd, .report_fd = -1, .end = ATTEMPT_END__INIT
-    };
-    custody->end_fd = reserve_end(folder_fd, &err);
-    if (custody->end_fd < 0)
+    if (rename(ATTEMPT_END_RESERVED, ATTEMPT_END_FILE) < 0) {
+        error_from_errno(&err, "cannot write to the spool");
         log_fatal(&err);
+    }
+    custody->assignment = assignment;
     if (assignment->image)
         begin_restore(custody);
     else

@@ -12,6 +12,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "common/error.h"
 #include "executor/keeper.pb-c.h"
 
 enum phase {
@@ -26,7 +27,7 @@ enum phase {
 };
 
 struct custody {
-    const Assignment *assignment;
+    Assignment *assignment;
     int folder_fd, end_fd;
     enum phase phase;
     int report_fd; /* What the phase waits on: the agent's start, or a worker. May be -1. */
@@ -43,7 +44,9 @@ struct custody {
     AttemptEnd end; /* As far as it is known. */
 };
 
-void custody_begin(struct custody *custody, const Assignment *assignment, int folder_fd);
+/* The working folder is the attempt's. The first of these comes before there is a job. */
+int custody_prepare(struct custody *custody, struct error *err);
+void custody_begin(struct custody *custody, Assignment *assignment);
 
 void custody_obey(struct custody *custody, const Order *order);
 void custody_read_report(struct custody *custody);

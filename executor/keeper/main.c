@@ -47,18 +47,18 @@ static void report_running(struct executor_link *link, const struct custody *cus
     message_send(link->fd, &message);
 }
 
-static _Noreturn void keep(struct executor_link *link, const Assignment *assignment, int folder_fd)
+static _Noreturn void keep(struct executor_link *link, struct custody *custody,
+                           Assignment *assignment)
 {
     sigset_t children;
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
     sigprocmask(SIG_BLOCK, &children, NULL);
     int children_fd = signalfd(-1, &children, SFD_CLOEXEC);
-    struct custody custody;
-    custody_begin(&custody, assignment, folder_fd);
+    custody_begin(custody, assignment);
     for (;;) {
-        int timeout_ms = custody_keep_time(&custody);
-        report_running(link, &custody);
+        int timeout_ms = custody_keep_time(custody);
+        report_running(link, custody);
         enum {
             REPORT,
             CHILDREN,
@@ -66,7 +66,7 @@ static _Noreturn void keep(struct executor_link *link, const Assignment *assignm
             EXECUTOR
         };
         struct pollfd watched[] = {
-            [REPORT] = { custody.report_fd, POLLIN, 0 },
+            [REPORT] = { custody->report_fd, POLLIN, 0 },
             [CHILDREN] = { children_fd, POLLIN, 0 },
             [ORDERS] = { link->fd, POLLIN, 0 },
             [EXECUTOR] = { link->listening_fd, POLLIN, 0 },
@@ -75,11 +75,11 @@ static _Noreturn void keep(struct executor_link *link, const Assignment *assignm
         /* One at a time, since each may change what the others are. */
         struct signalfd_siginfo info;
         if (watched[REPORT].revents)
-            custody_read_report(&custody);
+            custody_read_report(custody);
         else if (watched[CHILDREN].revents && read(children_fd, &info, sizeof info) > 0)
-            custody_reap(&custody);
+            custody_reap(custody);
         else if (watched[ORDERS].revents)
-            take_order(link, &custody);
+            take_order(link, custody);
         else if (watched[EXECUTOR].revents)
             accept_executor(link);
     }
@@ -96,29 +96,35 @@ static int probe(char **arguments)
     return 1;
 }
 
+/* Does what it can before there is a job. Returns the socket on which later executors call. */
+static int prepare(const char *spool, const char *job_mount, struct custody *custody,
+                   struct error *err)
+{
+    if (sandbox_prepare(err) < 0 || custody_prepare(custody, err) < 0 ||
+        sandbox_lay_out(spool, job_mount, err) < 0)
+        return -err->code;
+    int fd = socket_listen_at(custody->folder_fd, ATTEMPT_SOCKET);
+    return fd < 0 ? error_from_errno(err, "cannot make a socket in the spool") : fd;
+}
+
+/* `sublet-keeper SPOOL JOB_MOUNT`, in the attempt's folder. */
 int main(int argc, char **argv)
 {
-    if (getpid() != 1 || fcntl(KEEPER_FD, F_SETFD, FD_CLOEXEC) < 0) {
+    if (argc < 3 || getpid() != 1 || fcntl(KEEPER_FD, F_SETFD, FD_CLOEXEC) < 0) {
         fputs("sublet-keeper: only an executor runs this\n", stderr);
         return 2;
     }
-    if (argc > 2 && strcmp(argv[1], "--probe") == 0)
+    if (strcmp(argv[1], "--probe") == 0)
         return probe(argv + 2);
 
     struct error err;
-    if (sandbox_prepare(&err) < 0)
+    struct custody custody;
+    struct executor_link link = { .fd = KEEPER_FD,
+                                  .listening_fd = prepare(argv[1], argv[2], &custody, &err) };
+    if (link.listening_fd < 0)
         log_fatal(&err);
-    struct executor_link link = { .fd = KEEPER_FD };
     const ToKeeper *first = message_receive(link.fd, &to_keeper__descriptor);
     if (!first || first->kind_case != TO_KEEPER__KIND_ASSIGNMENT)
         return 0; /* The executor thought better of it, or died. */
-    int folder_fd = folder_open(AT_FDCWD, first->assignment->folder, &err);
-    if (folder_fd < 0)
-        log_fatal(&err);
-    link.listening_fd = socket_listen_at(folder_fd, ATTEMPT_SOCKET);
-    if (link.listening_fd < 0) {
-        error_from_errno(&err, "cannot make a socket in the spool");
-        log_fatal(&err);
-    }
-    keep(&link, first->assignment, folder_fd);
+    keep(&link, &custody, first->assignment);
 }

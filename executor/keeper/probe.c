@@ -93,7 +93,7 @@ int probe_checkpoints(const char *cache, struct error *err)
     user.name = "nobody";
     struct checkpoint_setup setup = { .user = &user, .private_folders = (const char *[]){ NULL } };
     Manifest facts = MANIFEST__INIT;
-    if ((setup.tools_fd = open_tools(err)) < 0 || sandbox_mount_shared_memory(&user, err) < 0 ||
+    if ((setup.tools_fd = open_tools(err)) < 0 ||
         (setup.cache_fd = setup.work_fd = make_open_folder("/dev/shm/work", err)) < 0 ||
         (setup.image_fd = make_open_folder("/dev/shm/image", err)) < 0 ||
         (facts.last_pid = facts.root_pid = start_subject(&user, err)) < 0 ||

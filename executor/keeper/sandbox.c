@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/pidfd.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -27,36 +28,58 @@ enum {
 
 int sandbox_prepare(struct error *err)
 {
-    if (chdir("/") < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
+    if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
         return error_from_errno(err, "cannot detach the job's mounts");
     if (mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
         return error_from_errno(err, "cannot mount the job's /proc");
+    if (mount("tmpfs", "/dev/shm", "tmpfs", MS_NOSUID | MS_NODEV, NULL) < 0)
+        return error_from_errno(err, "cannot mount the job's /dev/shm");
     return 0;
 }
 
-int sandbox_mount_shared_memory(const Identity *user, struct error *err)
+static int link_agent(int dir_fd, struct error *err)
 {
-    autofree char *options =
-        geteuid() == 0 ? xasprintf("mode=1777,uid=%u,gid=%u", user->uid, user->gid) : NULL;
-    if (mount("tmpfs", "/dev/shm", "tmpfs", MS_NOSUID | MS_NODEV, options) < 0)
-        return error_from_errno(err, "cannot mount the job's /dev/shm");
+    if (linkat(dir_fd, FILES_AGENT, AT_FDCWD, ATTEMPT_FILES "/" FILES_AGENT, 0) < 0)
+        return error_from_errno(err, "cannot give the job its agent");
+    return 0;
+}
+
+int sandbox_replace_agent(int image_fd, struct error *err)
+{
+    unlink(ATTEMPT_FILES "/" FILES_AGENT);
+    return link_agent(image_fd, err);
+}
+
+int sandbox_lay_out(const char *spool, const char *job_mount, struct error *err)
+{
+    if (mkdir(ATTEMPT_FILES, 0755) < 0 || mkdir(ATTEMPT_FILES "/" FILES_SCRATCH, 0700) < 0 ||
+        mkdir(ATTEMPT_FILES "/" FILES_RUN, 0700) < 0)
+        return error_from_errno(err, "cannot make a job's folders in the spool");
+    autoclose int spool_fd = folder_open(AT_FDCWD, spool, err);
+    if (spool_fd < 0 || link_agent(spool_fd, err) < 0)
+        return -err->code;
+    if (mount(ATTEMPT_FILES, job_mount, NULL, MS_BIND, NULL) < 0)
+        return error_from_errno(err, "cannot mount the job's files at %s", job_mount);
+    return 0;
+}
+
+static int hand_over(int dir_fd, const char *name, const Identity *user, struct error *err)
+{
+    if (geteuid() == 0 && fchownat(dir_fd, name, user->uid, user->gid, 0) < 0)
+        return error_from_errno(err, "cannot give the job its folder %s", name);
     return 0;
 }
 
 int sandbox_make_user_folder(int dir_fd, const char *name, const Identity *user, struct error *err)
 {
     autoclose int fd = folder_make(dir_fd, name, 0700, err);
-    if (fd < 0)
-        return fd;
-    if (geteuid() == 0 && fchown(fd, user->uid, user->gid) < 0)
-        return error_from_errno(err, "cannot give the job its folder %s", name);
-    return take_fd(&fd);
+    return fd < 0 || hand_over(dir_fd, name, user, err) < 0 ? -err->code : take_fd(&fd);
 }
 
 /* The nodes of a local cluster have made-up names, which MPI's launchers look up. Each of the job's
  * gets an address of its own: a launcher takes a name for 127.0.0.1 to be the node that it is on.
  */
-static int name_hosts(const Assignment *assignment, int folder_fd, struct error *err)
+static int name_hosts(const Assignment *assignment, struct error *err)
 {
     if (sethostname(assignment->node, strlen(assignment->node)) < 0)
         return error_from_errno(err, "cannot set the job's host name");
@@ -71,40 +94,29 @@ static int name_hosts(const Assignment *assignment, int folder_fd, struct error 
     for (size_t i = 0; i < status->n_shares; i++)
         fprintf(stream, "127.0.%zu.%zu %s\n", 2 + i / 250, 1 + i % 250, status->shares[i]->node);
     fclose(stream);
-    if (file_write(folder_fd, ATTEMPT_HOSTS, 0444, text, length, err) < 0)
+    if (file_write(AT_FDCWD, ATTEMPT_HOSTS, 0444, text, length, err) < 0)
         return -err->code;
-    autofree char *path = xasprintf("%s/" ATTEMPT_HOSTS, assignment->folder);
-    if (mount(path, HOSTS_FILE, NULL, MS_BIND, NULL) < 0)
+    if (mount(ATTEMPT_HOSTS, HOSTS_FILE, NULL, MS_BIND, NULL) < 0)
         return error_from_errno(err, "cannot mount the job's " HOSTS_FILE);
     return 0;
 }
 
-int sandbox_furnish(const Assignment *assignment, int folder_fd, int agent_dir_fd,
-                    struct error *err)
+static int write_bytes(const char *path, mode_t mode, ProtobufCBinaryData bytes, struct error *err)
 {
-    const Launch *launch = assignment->launch;
-    const Identity *user = launch->context->identity;
-    autoclose int files_fd = folder_make(folder_fd, ATTEMPT_FILES, 0755, err);
-    if (files_fd < 0 ||
-        file_write(files_fd, FILES_LODGING, 0444, assignment->lodging.data, assignment->lodging.len,
-                   err) < 0 ||
-        (launch->script.len && file_write(files_fd, FILES_SCRIPT, 0555, launch->script.data,
-                                          launch->script.len, err) < 0))
-        return -err->code;
-    if (linkat(agent_dir_fd, FILES_AGENT, files_fd, FILES_AGENT, 0) < 0)
-        return error_from_errno(err, "cannot give the job its agent");
-    autoclose int scratch_fd = sandbox_make_user_folder(files_fd, FILES_SCRATCH, user, err);
-    autoclose int run_fd =
-        scratch_fd < 0 ? -1 : sandbox_make_user_folder(files_fd, FILES_RUN, user, err);
-    if (run_fd < 0)
-        return -err->code;
+    return bytes.len ? file_write(AT_FDCWD, path, mode, bytes.data, bytes.len, err) : 0;
+}
 
-    autofree char *files = xasprintf("%s/" ATTEMPT_FILES, assignment->folder);
-    if (mount(files, assignment->job_mount, NULL, MS_BIND, NULL) < 0)
-        return error_from_errno(err, "cannot mount the job's files at %s", assignment->job_mount);
-    if (assignment->names_host && name_hosts(assignment, folder_fd, err) < 0)
+int sandbox_furnish(const Assignment *assignment, struct error *err)
+{
+    static const char *const folders[] = { ATTEMPT_FILES "/" FILES_SCRATCH,
+                                           ATTEMPT_FILES "/" FILES_RUN, "/dev/shm" };
+    for (size_t i = 0; i < ARRAY_LENGTH(folders); i++)
+        if (hand_over(AT_FDCWD, folders[i], assignment->launch->context->identity, err) < 0)
+            return -err->code;
+    if (write_bytes(ATTEMPT_FILES "/" FILES_LODGING, 0444, assignment->lodging, err) < 0 ||
+        write_bytes(ATTEMPT_FILES "/" FILES_SCRIPT, 0555, assignment->launch->script, err) < 0)
         return -err->code;
-    return sandbox_mount_shared_memory(user, err);
+    return assignment->names_host ? name_hosts(assignment, err) : 0;
 }
 
 static int read_number(const char *path, struct error *err)
@@ -151,6 +163,8 @@ pid_t sandbox_fork(const CgroupPaths *cgroup, uint64_t flags, struct error *err)
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     err->code = 0;
+    if (chdir("/") < 0) /* Out of the spool. */
+        error_from_errno(err, "cannot leave the spool");
     for (size_t i = 0; cgroup && i < cgroup->n_v1_folders && err->code == 0; i++) {
         autofree char *tasks = xasprintf("%s/tasks", cgroup->v1_folders[i]);
         file_set(AT_FDCWD, tasks, "0", err);

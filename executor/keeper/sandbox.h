@@ -6,20 +6,21 @@
 #include "common/error.h"
 #include "executor/keeper.pb-c.h"
 
-/* The part that is the same for every job: mounts that propagate inwards only, and a /proc. */
+/* Mounts that propagate inwards only, a /proc, and an empty /dev/shm. */
 int sandbox_prepare(struct error *err);
 
-/* An empty /dev/shm of the user's own. */
-int sandbox_mount_shared_memory(const Identity *user, struct error *err);
+/* The rest of what is the same for every job: its folders, with the spool's agent, at the job
+ * mount. They are made in the working folder, which is the attempt's. */
+int sandbox_lay_out(const char *spool, const char *job_mount, struct error *err);
 
 /* Makes a folder that is the user's alone, and returns a descriptor. */
 int sandbox_make_user_folder(int dir_fd, const char *name, const Identity *user, struct error *err);
 
-/* The job's /dev/shm and host name, and its files at the job mount. The
- * agent is linked from `agent_dir_fd`, which is the spool or the image that the job resumes from.
- */
-int sandbox_furnish(const Assignment *assignment, int folder_fd, int agent_dir_fd,
-                    struct error *err);
+/* Hands those folders to the job's user, and adds its script, its lodging and its host name. */
+int sandbox_furnish(const Assignment *assignment, struct error *err);
+
+/* A job that resumes does so with the agent in its image. */
+int sandbox_replace_agent(int image_fd, struct error *err);
 
 /* Has the next process numbered from a point that depends on the job, so that the /tmp/x.$$ of two
  * jobs differ. The lowest numbers stay free for the processes that restore it. */

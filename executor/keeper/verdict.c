@@ -113,13 +113,11 @@ void announce_order(const struct custody *custody, const Order *order)
                  order->kind == ORDER__KIND__STOP ? "" : " DUE TO PREEMPTION");
 }
 
-int reserve_end(int folder_fd, struct error *err)
+int reserve_end(struct error *err)
 {
-    autoclose int fd = openat(folder_fd, ATTEMPT_END_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (fd >= 0 &&
-        (fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, END_FILE_BYTES) == 0 || errno == EOPNOTSUPP))
-        return take_fd(&fd);
-    int result = error_from_errno(err, "cannot write to the spool");
-    unlinkat(folder_fd, ATTEMPT_END_FILE, 0);
-    return result;
+    autoclose int fd = open(ATTEMPT_END_RESERVED, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0 ||
+        (fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, END_FILE_BYTES) < 0 && errno != EOPNOTSUPP))
+        return error_from_errno(err, "cannot write to the spool");
+    return take_fd(&fd);
 }

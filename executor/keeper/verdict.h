@@ -5,8 +5,8 @@
 #include "executor/keeper/custody.h"
 
 /* Opens the file for the AttemptEnd, with room set aside: a job whose end cannot be recorded would
- * run again. Leaves no file if it fails. */
-int reserve_end(int folder_fd, struct error *err);
+ * run again. */
+int reserve_end(struct error *err);
 
 /* Kills what is left of the job, records the end, and exits. */
 _Noreturn void finish(struct custody *custody, AttemptEnd__Outcome outcome);

@@ -8,6 +8,7 @@
 #include "executor/node/cpus.h"
 #include "executor/node/devices.h"
 #include "executor/node/lodging.h"
+#include "executor/node/standby.h"
 #include "executor/node/transfer.h"
 
 enum {
@@ -47,11 +48,10 @@ static bool has_gpus(const JobStatus *status)
 }
 
 /* The keeper is waiting for it, so this does not block for long. */
-static void send_assignment(const struct attempt *attempt, char *folder, int socket_fd)
+static void send_assignment(const struct attempt *attempt, int socket_fd)
 {
     const struct node *node = attempt->node;
     autofree char *image = image_path(attempt);
-    automessage CgroupPaths *job_cgroup = cgroups_job_paths(node->cgroups, &attempt->id);
     automessage CgroupPaths *dump_cgroup = cgroups_dump_paths(node->cgroups);
     Launch *launch = attempt->launch;
     Assignment assignment = ASSIGNMENT__INIT;
@@ -63,10 +63,8 @@ static void send_assignment(const struct attempt *attempt, char *folder, int soc
     MESSAGE_SET(&assignment, job_has_devices,
                 attempt->devices || has_gpus(launch->allocation->job->status));
     assignment.spool = node->spool.path;
-    assignment.folder = folder;
     assignment.job_mount = (char *)node->job_mount;
     assignment.image = image;
-    assignment.job_cgroup = job_cgroup;
     assignment.dump_cgroup = dump_cgroup;
     ToKeeper message = TO_KEEPER__INIT;
     message.kind_case = TO_KEEPER__KIND_ASSIGNMENT;
@@ -90,17 +88,27 @@ static int confine(struct attempt *attempt, struct error *err)
     return cgroups_fence_job(node->cgroups, id, forbidden, err);
 }
 
-/* A keeper does nothing until it is assigned. By then the record is there, so a folder without one
- * means that the job never ran. */
+static void send_confinement(const struct attempt *attempt, int socket_fd)
+{
+    automessage CgroupPaths *job_cgroup = cgroups_job_paths(attempt->node->cgroups, &attempt->id);
+    Confinement confinement = CONFINEMENT__INIT;
+    confinement.job_cgroup = job_cgroup;
+    ToKeeper message = TO_KEEPER__INIT;
+    message.kind_case = TO_KEEPER__KIND_CONFINEMENT;
+    message.confinement = &confinement;
+    message_send(socket_fd, &message);
+}
+
+/* A keeper does nothing for a job until it is assigned. By then the record is there, so a folder
+ * without one means that the job never ran. */
 static int start(struct attempt *attempt, struct error *err)
 {
     const Launch *launch = attempt->launch;
     if (devices_take(attempt->node->devices, share_of(launch), &attempt->devices, err) < 0)
         return -err->code;
     autofree char *folder = attempt_path(attempt, NULL);
-    autoclose int folder_fd = folder_make(AT_FDCWD, folder, 0700, err);
     struct keeper_process process;
-    if (folder_fd < 0 || keeper_start(&process, err) < 0)
+    if (standby_take(attempt->node->standby, folder, &process, err) < 0)
         return -err->code;
     attempt->keeper_pid = process.pid;
     hwloc_bitmap_t near = devices_near_cpus(attempt->node->devices, attempt->devices);
@@ -108,16 +116,14 @@ static int start(struct attempt *attempt, struct error *err)
     hwloc_bitmap_free(near);
     int result = attempt_save_record(attempt, err);
     if (result == 0) {
-        send_assignment(attempt, folder, process.socket_fd);
+        send_assignment(attempt, process.socket_fd);
         result = confine(attempt, err);
     }
     if (result < 0) {
         keeper_dismiss(process);
         return result;
     }
-    ToKeeper confined = TO_KEEPER__INIT;
-    confined.kind_case = TO_KEEPER__KIND_CONFINED;
-    message_send(process.socket_fd, &confined);
+    send_confinement(attempt, process.socket_fd);
     message_free(take_pointer(&attempt->launch));
     attempt_watch_keeper(attempt, process);
     return 0;

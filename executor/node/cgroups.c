@@ -14,6 +14,7 @@
 #include "executor/node/cgroup_tasks.h"
 
 #define DUMPS "dumps"
+#define SPARE "spare"
 
 enum {
     DUMP_MEMORY_MIB = 1024
@@ -72,15 +73,33 @@ static int limit_memory(const struct cgroups *cgroups, const char *child, uint64
     return apply(cgroups, MEMORY, child, settings, err);
 }
 
+/* A folder in the devices controller is made only for a fence. */
+static bool is_in_every_job(const struct cgroups *cgroups, enum role role)
+{
+    return role != DEVICES && has_own_folders(cgroups->bases, role);
+}
+
+void cgroups_make_spare(const struct cgroups *cgroups)
+{
+    for (enum role role = TREE; cgroups && role < ROLE_COUNT; role++) {
+        if (!is_in_every_job(cgroups, role) || !cgroups->bases[role].is_v1)
+            continue;
+        autofree char *spare = path_of(&cgroups->bases[role], SPARE, NULL);
+        struct error ignored;
+        make_cgroup(spare, &ignored);
+    }
+}
+
 /* libcgroup would also switch controllers on in every ancestor, and those are not ours to change.
- * A folder in the devices controller is made only for a fence. */
+ */
 static int make_child(const struct cgroups *cgroups, const char *child, struct error *err)
 {
     for (enum role role = TREE; role < ROLE_COUNT; role++) {
-        autofree char *path = role != DEVICES && has_own_folders(cgroups->bases, role)
-                                  ? path_of(&cgroups->bases[role], child, NULL)
-                                  : NULL;
-        if (path && make_cgroup(path, err) < 0)
+        if (!is_in_every_job(cgroups, role))
+            continue;
+        autofree char *path = path_of(&cgroups->bases[role], child, NULL);
+        autofree char *spare = path_of(&cgroups->bases[role], SPARE, NULL);
+        if ((!cgroups->bases[role].is_v1 || rename(spare, path) < 0) && make_cgroup(path, err) < 0)
             return -err->code;
     }
     return 0;

@@ -26,6 +26,9 @@ int cgroups_remove_all(const struct spool *spool, struct error *err);
 CgroupPaths *cgroups_job_paths(const struct cgroups *cgroups, const AttemptId *id);
 CgroupPaths *cgroups_dump_paths(const struct cgroups *cgroups);
 
+/* Spares the next job some work. Only v1 lets a cgroup be renamed. */
+void cgroups_make_spare(const struct cgroups *cgroups);
+
 int cgroups_add_job(const struct cgroups *cgroups, const AttemptId *id, const char *cpus,
                     uint64_t memory_mib, struct error *err);
 

@@ -1,7 +1,6 @@
 #include "executor/node/keepers.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
@@ -17,15 +16,10 @@
 #include "common/memory.h"
 #include "executor/spool_layout.h"
 
-/* The next spare is started when the job that took the last has had the node to itself. */
-enum {
-    SPARE_DELAY_US = 10 * 1000
-};
-
 struct birth {
     const char *program;
     char *const *arguments;
-    char *const *environment;
+    const char *folder;
     int fd;
     const char *uid_map, *gid_map; /* NULL for root. */
     int failure;                   /* An errno. */
@@ -61,20 +55,21 @@ static int become_keeper(void *argument)
     sigset_t none;
     sigemptyset(&none);
     if ((!birth->uid_map || enter_user_namespace(birth) == 0) && setsid() >= 0 &&
-        dup2(birth->fd, KEEPER_FD) >= 0 && fcntl(KEEPER_FD, F_SETFD, 0) == 0 &&
-        close_range(KEEPER_FD + 1, ~0U, 0) == 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0)
-        execve(birth->program, birth->arguments, birth->environment);
+        chdir(birth->folder) == 0 && dup2(birth->fd, KEEPER_FD) >= 0 &&
+        fcntl(KEEPER_FD, F_SETFD, 0) == 0 && close_range(KEEPER_FD + 1, ~0U, 0) == 0 &&
+        sigprocmask(SIG_SETMASK, &none, NULL) == 0)
+        execve(birth->program, birth->arguments, environ);
     birth->failure = errno;
     return 1;
 }
 
-static int spawn(char *const *arguments, int fd, int *pid_fd, struct error *err)
+static int spawn(char *const *arguments, const char *folder, int fd, int *pid_fd, struct error *err)
 {
     autofree char *program = helper_program("sublet-keeper");
     bool is_root = geteuid() == 0;
     autofree char *uid_map = is_root ? NULL : xasprintf("%u %u 1", geteuid(), geteuid());
     autofree char *gid_map = is_root ? NULL : xasprintf("%u %u 1", getegid(), getegid());
-    struct birth birth = { program, arguments, environ, fd, uid_map, gid_map, 0 };
+    struct birth birth = { program, arguments, folder, fd, uid_map, gid_map, 0 };
 
     _Alignas(16) char stack[64 << 10];
     sigset_t all, before;
@@ -96,7 +91,8 @@ static int spawn(char *const *arguments, int fd, int *pid_fd, struct error *err)
     return pid;
 }
 
-static int start_now(struct keeper_process *out, struct error *err)
+int keeper_start(const char *folder, const char *spool, const char *job_mount,
+                 struct keeper_process *out, struct error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
@@ -104,39 +100,12 @@ static int start_now(struct keeper_process *out, struct error *err)
     autoclose int socket_fd = ends[0];
     autoclose int keeper_end = ends[1];
     int pid_fd = -1;
-    int pid = spawn((char *[]){ "sublet-keeper", NULL }, keeper_end, &pid_fd, err);
+    int pid = spawn((char *[]){ "sublet-keeper", (char *)spool, (char *)job_mount, NULL }, folder,
+                    keeper_end, &pid_fd, err);
     if (pid < 0)
         return pid;
     *out = (struct keeper_process){ pid, pid_fd, take_fd(&socket_fd) };
     return 0;
-}
-
-static struct {
-    struct keeper_process process; /* Its pid is 0 while there is none. */
-    struct event *timer;
-    int mounts_fd;
-} spare;
-
-static void on_spare_due(evutil_socket_t fd, short events, void *unused)
-{
-    struct error ignored; /* The next job will meet the same failure, and report it. */
-    poll(&(struct pollfd){ spare.mounts_fd, POLLPRI, 0 }, 1, 0);
-    start_now(&spare.process, &ignored);
-}
-
-void keepers_stand_by(struct event_base *loop)
-{
-    spare.timer = evtimer_new(loop, on_spare_due, NULL);
-    spare.mounts_fd = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
-    on_spare_due(-1, 0, NULL);
-}
-
-/* It is of no use if it has died, or if it may have missed a mount that does not propagate. */
-static bool spare_is_good(void)
-{
-    struct pollfd signs[] = { { spare.mounts_fd, POLLPRI, 0 },
-                              { spare.process.pid_fd, POLLIN, 0 } };
-    return poll(signs, ARRAY_LENGTH(signs), 0) == 0;
 }
 
 void keeper_dismiss(struct keeper_process process)
@@ -145,21 +114,6 @@ void keeper_dismiss(struct keeper_process process)
     kill(process.pid, SIGKILL);
     waitpid(process.pid, NULL, 0);
     close(process.pid_fd);
-}
-
-int keeper_start(struct keeper_process *out, struct error *err)
-{
-    struct keeper_process waiting = spare.process;
-    bool is_good = waiting.pid && spare_is_good();
-    spare.process.pid = 0;
-    evtimer_add(spare.timer, &(struct timeval){ .tv_usec = SPARE_DELAY_US });
-    if (is_good) {
-        *out = waiting;
-        return 0;
-    }
-    if (waiting.pid)
-        keeper_dismiss(waiting);
-    return start_now(out, err);
 }
 
 int keeper_find(int folder_fd, int pid, struct keeper_process *out)
@@ -181,7 +135,7 @@ int keeper_probe(const char *what, const char *cache, struct error *err)
     autoclose int report_fd = ends[0];
     autoclose int pid_fd = -1;
     int pid = spawn((char *[]){ "sublet-keeper", "--probe", (char *)what, (char *)cache, NULL },
-                    ends[1], &pid_fd, err);
+                    "/", ends[1], &pid_fd, err);
     close(ends[1]);
     if (pid < 0)
         return pid;

@@ -1,8 +1,6 @@
 /* Keepers' processes, as their executor sees them. */
 #pragma once
 
-#include <event2/event.h>
-
 #include "common/error.h"
 
 struct keeper_process {
@@ -11,12 +9,11 @@ struct keeper_process {
     int socket_fd; /* Connected to it. */
 };
 
-/* From now on a keeper is started ahead of need, which takes a millisecond off each job's start. */
-void keepers_stand_by(struct event_base *loop);
-
-/* Gives a keeper that awaits its Assignment, in new namespaces. Without root they are inside a user
- * namespace in which the user is still the same. It exits if its socket is closed first. */
-int keeper_start(struct keeper_process *out, struct error *err);
+/* Starts a keeper in new namespaces, to await its Assignment. Without root they are inside a user
+ * namespace in which the user is still the same. It keeps to the folder even if that is renamed,
+ * and exits if its socket is closed first. */
+int keeper_start(const char *folder, const char *spool, const char *job_mount,
+                 struct keeper_process *out, struct error *err);
 
 /* Ends one whose job has not begun. */
 void keeper_dismiss(struct keeper_process process);

@@ -8,7 +8,7 @@
 #include "executor/node/attempts.h"
 #include "executor/node/cpus.h"
 #include "executor/node/doctor.h"
-#include "executor/node/keepers.h"
+#include "executor/node/standby.h"
 #include "executor/node/transfer.h"
 #include "executor/node/uplink.h"
 
@@ -95,7 +95,7 @@ static int start(struct node *node, const char *const *arguments, struct error *
         return -err->code;
     for (unsigned i = 0; i < node->shortcomings->len; i++)
         log_line("%s", (const char *)node->shortcomings->pdata[i]);
-    keepers_stand_by(node->loop);
+    node->standby = standby_new(node);
     node->transfers = transfers_new(node->loop, &node->spool, tls);
     node->uplink = uplink_new(node, scheduler, tls);
     node->attempts = attempts_new(node);

@@ -18,6 +18,7 @@ struct node {
     struct devices *devices;
     uint64_t memory_mib;     /* What jobs and frozen guests may hold together. */
     GPtrArray *shortcomings; /* Sentences. */
+    struct standby *standby;
     struct transfers *transfers;
     struct attempts *attempts;
     struct uplink *uplink;

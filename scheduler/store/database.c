@@ -86,13 +86,25 @@ static int migrate(struct database *database, const char *path, struct error *er
     return 0;
 }
 
+/* Syncing a log that grows also commits the file system's journal, which doubles the time. So it is
+ * brought at once to the length at which SQLite starts over, by writing pages and not keeping them.
+ */
+static int grow_log(struct database *database, struct error *err)
+{
+    return run_script(
+        database,
+        "PRAGMA cache_spill = 1; BEGIN; CREATE TABLE filler AS SELECT zeroblob(4500000);"
+        "ROLLBACK; PRAGMA cache_spill = 2000",
+        err);
+}
+
 int store_open(const char *path, struct store **out, struct error *err)
 {
     struct store *store = xcalloc(1, sizeof *store);
     if (database_open(&store->writer, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, err) < 0 ||
         run_script(&store->writer, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL", err) <
             0 ||
-        migrate(&store->writer, path, err) < 0 ||
+        migrate(&store->writer, path, err) < 0 || grow_log(&store->writer, err) < 0 ||
         database_open(&store->reader, path, SQLITE_OPEN_READONLY, err) < 0) {
         store_close(store);
         return -err->code;
