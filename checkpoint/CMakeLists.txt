@@ -1,7 +1,23 @@
 sublet_library(checkpoint
-  checkpoint.c clocks.c connections.c criu.c examine.c held_file.c image.c private_folders.c
-  process_stat.c record_locks.c refusals.c stamps.c timers.c user_rights.c)
-sublet_schema(checkpoint manifest.proto)
+  checkpoint.c
+  clocks.c
+  connections.c
+  criu.c
+  examine.c
+  held_file.c
+  image.c
+  loose_sockets.c
+  placement.c
+  private_folders.c
+  process_stat.c
+  record_locks.c
+  refusals.c
+  stamps.c
+  tcp_ends.c
+  timers.c
+  user_rights.c
+)
+sublet_schema(checkpoint manifest.proto placement.proto)
 target_include_directories(checkpoint SYSTEM PRIVATE ${CRIU_INCLUDE_DIR})
 target_link_libraries(checkpoint PUBLIC ${CRIU_ARCHIVE} common PRIVATE ${CAP_ARCHIVE} ${XXHASH_ARCHIVE})
 
@@ -9,6 +25,12 @@ add_library(criu-preload MODULE preload.c)
 set_target_properties(criu-preload PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${HELPER_DIR})
 install(TARGETS criu-preload DESTINATION ${HELPER_DIR})
+
+add_library(criu-sockets MODULE socket_plugin.c)
+target_include_directories(criu-sockets SYSTEM PRIVATE ${CRIU_INCLUDE_DIR})
+set_target_properties(criu-sockets PROPERTIES PREFIX "" OUTPUT_NAME sockets
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${HELPER_DIR}/criu-plugins)
+install(TARGETS criu-sockets DESTINATION ${HELPER_DIR}/criu-plugins)
 
 configure_file(${CRIU_PROGRAM} ${PROJECT_BINARY_DIR}/${HELPER_DIR}/criu COPYONLY)
 install(PROGRAMS ${CRIU_PROGRAM} DESTINATION ${HELPER_DIR})

@@ -7,6 +7,8 @@
 #include "checkpoint/criu.h"
 #include "checkpoint/examine.h"
 #include "checkpoint/image.h"
+#include "checkpoint/loose_sockets.h"
+#include "checkpoint/placement.h"
 #include "checkpoint/private_folders.h"
 #include "checkpoint/record_locks.h"
 #include "checkpoint/stamps.h"
@@ -15,9 +17,14 @@
 #include "common/message.h"
 #include "common/units.h"
 
+enum {
+    SPOOL_RESERVE_BYTES = 64 << 20 /* A dump that filled it would keep other jobs from starting. */
+};
+
 struct dump {
     const struct checkpoint_setup *setup;
     Manifest *manifest;
+    struct socket_row *socket_rows;
 };
 
 static int complete_image(void *context, struct error *err)
@@ -25,6 +32,7 @@ static int complete_image(void *context, struct error *err)
     const struct dump *dump = context;
     /* After CRIU has read the timers, so that none of them rings early by these clocks. */
     clocks_note(dump->manifest);
+    loose_sockets_note_ids(dump->manifest, dump->socket_rows);
     if (private_folders_pack(dump->setup->private_folders, dump->setup->image_fd, err) < 0)
         return -err->code;
     return image_seal(dump->setup->image_fd, dump->manifest, err);
@@ -36,6 +44,11 @@ static int check_room(const struct checkpoint_setup *setup, struct error *err)
     if (fstatvfs(setup->image_fd, &spool) < 0)
         return error_from_errno(err, "cannot examine the spool");
     uint64_t needed = setup->room_needed + private_folders_disk_size(setup->private_folders);
+    if (setup->room_allowed && needed > setup->room_allowed)
+        return error_set(
+            err, ENOSPC, "it needs %s in the node's spool, where MaxImageSpace leaves %s",
+            format_size((needed >> 20) + 1).text, format_size(setup->room_allowed >> 20).text);
+    needed += SPOOL_RESERVE_BYTES;
     uint64_t available = (uint64_t)spool.f_bavail * spool.f_frsize;
     if (needed > available)
         return error_set(err, ENOSPC, "the node's spool has room for %s, and it needs %s",
@@ -43,17 +56,35 @@ static int check_room(const struct checkpoint_setup *setup, struct error *err)
     return 0;
 }
 
-int checkpoint_dump(const struct checkpoint_setup *setup, const Manifest *facts, struct error *err)
+static int prepare_dump(const struct checkpoint_setup *setup, Manifest *manifest,
+                        struct kept_sockets *kept, struct error *err)
+{
+    if (clocks_join(manifest->root_pid, err) < 0 || criu_take_rights(setup, err) < 0 ||
+        examine_job(setup, manifest, kept, err) < 0)
+        return -err->code;
+    return check_room(setup, err);
+}
+
+int checkpoint_examine(const struct checkpoint_setup *setup, const Manifest *facts,
+                       struct kept_sockets *kept, struct error *err)
 {
     automessage Manifest *manifest = message_copy(facts);
-    if (clocks_join(manifest->root_pid, err) < 0 || criu_take_rights(setup, err) < 0 ||
-        examine_job(setup, manifest, err) < 0 || check_room(setup, err) < 0)
+    return prepare_dump(setup, manifest, kept, err);
+}
+
+int checkpoint_dump(const struct checkpoint_setup *setup, const Manifest *facts,
+                    struct kept_sockets *kept, struct error *err)
+{
+    automessage Manifest *manifest = message_copy(facts);
+    struct dump dump = { setup, manifest, NULL };
+    if (prepare_dump(setup, manifest, kept, err) < 0 || placement_note(setup, manifest, err) < 0 ||
+        loose_sockets_leave_out(manifest, &dump.socket_rows, err) < 0)
         return -err->code;
-    struct dump dump = { setup, manifest };
     return criu_dump_tree(setup, manifest, complete_image, &dump, err);
 }
 
 struct restore {
+    const struct checkpoint_setup *setup;
     const Manifest *manifest;
     bool (*may_resume)(void *context);
     void *context;
@@ -62,7 +93,9 @@ struct restore {
 static int before_resuming(void *context, struct error *err)
 {
     const struct restore *restore = context;
-    if (record_locks_retake(restore->manifest, err) < 0 || timers_reset(restore->manifest, err) < 0)
+    if (record_locks_retake(restore->manifest, err) < 0 ||
+        timers_reset(restore->manifest, err) < 0 ||
+        placement_renew(restore->setup, restore->manifest, err) < 0)
         return -err->code;
     /* The low numbers stay free for those who restore the job next time. */
     autofree char *last_pid = xasprintf("%d", restore->manifest->last_pid);
@@ -73,12 +106,14 @@ static int before_resuming(void *context, struct error *err)
 }
 
 int checkpoint_restore(const struct checkpoint_setup *setup, const Manifest *manifest,
-                       bool (*may_resume)(void *context), void *context, struct error *err)
+                       struct kept_sockets kept, bool (*may_resume)(void *context), void *context,
+                       struct error *err)
 {
     if (clocks_resume(manifest, err) < 0 || criu_take_rights(setup, err) < 0 ||
         image_verify(setup->image_fd, manifest, err) < 0 || stamps_verify(manifest, err) < 0 ||
+        loose_sockets_supply(manifest, kept, err) < 0 ||
         private_folders_unpack(setup->private_folders, setup->image_fd, err) < 0)
         return -err->code;
-    struct restore restore = { manifest, may_resume, context };
+    struct restore restore = { setup, manifest, may_resume, context };
     return criu_restore_tree(setup, manifest, before_resuming, &restore, err);
 }

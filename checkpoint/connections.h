@@ -1,16 +1,26 @@
-/* A job's connections. Those that lead out of it cannot be saved. TCP between two of its own
- * sockets can, over loopback, which every host has, and while no data is on its way: the kernel
- * goes on delivering to a frozen job, and CRIU reads the two ends at different times. */
+/* What becomes of a job's connections.
+ *
+ * CRIU saves TCP between two of the job's own sockets, over loopback, which every host has, and
+ * while no data is on its way: the kernel goes on delivering to a frozen job, and CRIU reads the
+ * two ends at different times. Other connections within the job are kept open, which anchors it to
+ * its nodes. Those that lead out of it forbid the dump, unless they may be cut. */
 #pragma once
 
-#include <stddef.h>
-
+#include "checkpoint/checkpoint.h"
 #include "checkpoint/held_file.h"
+#include "checkpoint/tcp_ends.h"
 
-/* Starts zeroed. */
+/* Starts zeroed, but for the first three. */
 struct connections {
-    struct tcp_end *ends;
+    const struct checkpoint_setup *setup;
+    Manifest *manifest;
+    struct kept_sockets *kept;
+
+    void *seen; /* A tree of inodes. */
+    struct tcp_socket *sockets;
     size_t count;
+    struct tcp_ends ends;
+    uint64_t calls; /* Links to the relay, less links from it. */
     int waited_ms;
 };
 
@@ -18,7 +28,7 @@ struct connections {
 int connections_add(struct connections *connections, const struct held_file *file,
                     struct error *err);
 
-/* After the last of them: fails unless the other end of each is in the job too. */
-int connections_check(struct connections *connections, struct error *err);
+/* After the last of them: completes the manifest and the kept sockets. */
+int connections_settle(struct connections *connections, struct error *err);
 
 void connections_free(struct connections *connections);

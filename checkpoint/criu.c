@@ -53,7 +53,11 @@ int criu_take_rights(const struct checkpoint_setup *setup, struct error *err)
     prctl(PR_SET_DUMPABLE, 1);
     clearenv();
     setenv("PATH", "/usr/sbin:/usr/bin:/sbin:/bin", 1);
-    set_folder_variable("LD_PRELOAD", setup->tools_fd, "/criu-preload.so");
+    set_folder_variable("CRIU_LIBS_DIR", setup->tools_fd, "/criu-plugins");
+    autofree char *libraries =
+        xasprintf("/proc/self/fd/%d/criu-preload.so /proc/self/fd/%d/criu-plugins/sockets.so",
+                  setup->tools_fd, setup->tools_fd);
+    setenv("LD_PRELOAD", libraries, 1);
     set_folder_variable("XDG_RUNTIME_DIR", setup->cache_fd, "");
     autofree char *freezer_number = xasprintf("%d", freezer_fd);
     if (freezer)
@@ -128,7 +132,7 @@ static int explain_failure(const struct checkpoint_setup *setup, const char *log
             return error_set(err, EIO, "CRIU says \"%.*s\"", (int)strcspn(text + 3, "\n"),
                              text + 3);
     }
-    return error_set(err, EIO, "CRIU ended without a word");
+    return error_set(err, EOWNERDEAD, "CRIU ended without a word");
 }
 
 static void set_hook(const char *moment, criu_hook *function, void *context, struct error *err)

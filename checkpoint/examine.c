@@ -39,6 +39,7 @@ static int examine_file(void *context, const struct held_file *file, struct erro
     const struct checkpoint_setup *setup = examination->setup;
     bool travels = is_private(setup, file->path);
     if (refuse_unrestorable(file, travels, err) < 0 ||
+        (!setup->is_forced && refuse_risky(file, travels, err) < 0) ||
         connections_add(&examination->connections, file, err) < 0 ||
         record_locks_note(examination->manifest, file, err) < 0 ||
         timers_note(examination->manifest, file, err) < 0)
@@ -55,10 +56,14 @@ static int examine_process(struct examination *examination, int pid, struct erro
     if (pid != examination->manifest->root_pid &&
         (process_stat_read(pid, &stat) < 0 || stat.parent <= 1))
         return error_set(err, ENOTSUP, "a process that the job did not start is in its cgroup");
+    if (!examination->setup->is_forced &&
+        refuse_container(pid, examination->manifest->root_pid, err) < 0)
+        return -err->code;
     return held_files_visit(pid, examine_file, examination, err);
 }
 
-int examine_job(const struct checkpoint_setup *setup, Manifest *manifest, struct error *err)
+int examine_job(const struct checkpoint_setup *setup, Manifest *manifest, struct kept_sockets *kept,
+                struct error *err)
 {
     autofree char *members = NULL;
     autofree char *members_path =
@@ -68,17 +73,19 @@ int examine_job(const struct checkpoint_setup *setup, Manifest *manifest, struct
     else if (file_read(AT_FDCWD, members_path, 1 << 26, &members, NULL, err) < 0)
         return -err->code;
 
-    struct examination examination = { .setup = setup,
-                                       .manifest = manifest,
-                                       .stamping.manifest = manifest };
+    struct examination examination = {
+        .setup = setup,
+        .manifest = manifest,
+        .stamping.manifest = manifest,
+        .connections = { .setup = setup, .manifest = manifest, .kept = kept },
+    };
     int result = 0;
     char *rest = NULL;
     for (char *pid = strtok_r(members, "\n", &rest); pid && result == 0;
          pid = strtok_r(NULL, "\n", &rest))
         result = examine_process(&examination, (int)strtol(pid, NULL, 10), err);
     if (result == 0)
-        result = connections_check(&examination.connections, err);
-    MESSAGE_SET(manifest, uses_tcp, examination.connections.count > 0);
+        result = connections_settle(&examination.connections, err);
     connections_free(&examination.connections);
     stamps_finish(&examination.stamping, result == 0);
     return result;

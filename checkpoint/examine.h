@@ -5,4 +5,5 @@
 
 /* Refuses a frozen job that could not be resumed faithfully, with -EAGAIN if the cause may soon
  * pass. Records in the manifest, which owns its parts, what a restore must check or put right. */
-int examine_job(const struct checkpoint_setup *setup, Manifest *manifest, struct error *err);
+int examine_job(const struct checkpoint_setup *setup, Manifest *manifest, struct kept_sockets *kept,
+                struct error *err);

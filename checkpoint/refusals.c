@@ -6,6 +6,8 @@
 
 #include "common/memory.h"
 
+#define RDMA_DEVICES "/dev/infiniband/"
+
 /* The name by which it was opened is gone, but the file lives on under another. NFS gives such a
  * name to every file that is deleted while open. */
 static bool has_lost_its_name(const struct held_file *file)
@@ -37,9 +39,6 @@ int refuse_unrestorable(const struct held_file *file, bool travels, struct error
     if (strstr(file->info, "\ninotify wd:") || strstr(file->info, "\nfanotify ino:"))
         return error_set(err, ENOTSUP,
                          "it watches files for changes (inotify), as \"tail -f\" does");
-    /* Others could take the lock while the job waits. */
-    if (!travels && strstr(file->info, "\nlock:"))
-        return error_set(err, EAGAIN, "it holds a lock on %s", file->path);
     if (file->path[0] != '/' || file->file_system == PROC_SUPER_MAGIC)
         return 0;
     /* The next attempt has a cgroup of another name. */
@@ -54,5 +53,34 @@ int refuse_unrestorable(const struct held_file *file, bool travels, struct error
     if (!can_reopen(file))
         return error_set(err, EAGAIN, "it holds %s, which its user could not open that way again",
                          file->path);
+    return 0;
+}
+
+int refuse_risky(const struct held_file *file, bool travels, struct error *err)
+{
+    /* Others could take the lock while the job waits. */
+    if (!travels && strstr(file->info, "\nlock:"))
+        return error_set(err, EAGAIN, "it holds a lock on %s", file->path);
+    if (strncmp(file->path, RDMA_DEVICES, strlen(RDMA_DEVICES)) == 0)
+        return error_set(err, ENOTSUP, "it uses RDMA, through %s", file->path);
+    return 0;
+}
+
+static ino_t namespace_of(int pid, const char *kind)
+{
+    autofree char *path = xasprintf("/proc/%d/ns/%s", pid, kind);
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+int refuse_container(int pid, int root_pid, struct error *err)
+{
+    static const char *const kinds[] = { "mnt", "user", "pid", "net", "ipc", "uts" };
+    for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++) {
+        ino_t own = namespace_of(pid, kinds[i]);
+        if (own && own != namespace_of(root_pid, kinds[i]))
+            return error_set(err, ENOTSUP, "it runs a container, with a %s namespace of its own",
+                             kinds[i]);
+    }
     return 0;
 }

@@ -5,6 +5,10 @@
 
 #include "common/wire/job.pb-c.h"
 
+/* Why a job is not checkpointed. A node can tell that of a job that it has whole, and only the
+ * scheduler of one that has several. */
+#define OUTSIDE_CONNECTION "it has a network connection to something outside the job"
+
 static inline bool job_state_is_final(JobState state)
 {
     return state >= JOB_STATE__COMPLETED;

@@ -14,6 +14,7 @@ enum preempt_mode {
     PREEMPT_CHECKPOINT,
     PREEMPT_REQUEUE,
     PREEMPT_CANCEL,
+    PREEMPT_SUSPEND,
 };
 
 enum {
@@ -52,6 +53,7 @@ struct partition {
     char **allow_groups; /* With no owners either: everybody. */
     uint32_t priority_tier;
     enum preempt_mode preempt_mode;
+    uint32_t grace_time_s; /* For a job that is displaced and not checkpointed. */
     uint32_t max_time_s, default_time_s;
     uint32_t max_nodes;
     uint64_t default_memory_per_cpu_mib, default_memory_per_node_mib; /* At most one is set. */
@@ -69,10 +71,13 @@ struct site {
     const struct partition *default_partition; /* May be NULL. */
     bool preempt_by_tier;                      /* PreemptType=preempt/partition_prio */
     uint32_t kill_wait_s;                      /* Between SIGTERM and SIGKILL. */
-    uint32_t min_job_age_s;                    /* How long squeue still knows a job that ended. */
-    uint32_t max_array_size;                   /* Task indexes lie below it. */
-    uint32_t max_job_count;                    /* Records in the queue; an array is one. */
-    char *mail_program;                        /* Takes sendmail's arguments. */
+    uint32_t preempt_exempt_s;   /* How long jobs run before REQUEUE or CANCEL may displace them. */
+    uint32_t reclaim_deadline_s; /* How long guests may keep an owner from its memory. */
+    uint64_t image_cap_mib;      /* For the images in each node's spool. 0: none. */
+    uint32_t min_job_age_s;      /* How long squeue still knows a job that ended. */
+    uint32_t max_array_size;     /* Task indexes lie below it. */
+    uint32_t max_job_count;      /* Records in the queue; an array is one. */
+    char *mail_program;          /* Takes sendmail's arguments. */
     GHashTable *nodes_by_name;
 };
 

@@ -69,8 +69,9 @@ static int dump_or_restore(const struct checkpoint_setup *setup, const Manifest 
     error_set(shared, ETIMEDOUT, "CRIU hung or crashed");
     pid_t pid = sandbox_fork(NULL, 0, err);
     if (pid == 0) {
-        int result = dumps ? checkpoint_dump(setup, manifest, err)
-                           : checkpoint_restore(setup, manifest, always, NULL, err);
+        struct kept_sockets none = { 0 };
+        int result = dumps ? checkpoint_dump(setup, manifest, &none, err)
+                           : checkpoint_restore(setup, manifest, none, always, NULL, err);
         *shared = result < 0 ? *err : (struct error){ 0 };
         _exit(0);
     }

@@ -11,10 +11,6 @@
 #include "executor/keeper/sandbox.h"
 #include "executor/spool_layout.h"
 
-enum {
-    SPOOL_RESERVE_BYTES = 64 << 20
-};
-
 struct errand {
     const Assignment *assignment;
     int folder_fd;
@@ -75,8 +71,7 @@ static int dump(const struct errand *errand, struct error *err)
         (setup.image_fd = make_user_folder(errand, ATTEMPT_IMAGE, err)) < 0)
         return -err->code;
     setup.cgroup = errand->assignment->job_cgroup->tree;
-    /* A dump that filled the spool would keep other jobs from starting. */
-    setup.room_needed = cgroup_memory_held(errand->assignment->job_cgroup) + SPOOL_RESERVE_BYTES;
+    setup.room_needed = cgroup_memory_held(errand->assignment->job_cgroup);
     /* The agent travels with the job, which can then resume after Sublet has been upgraded. */
     if (linkat(errand->folder_fd, ATTEMPT_FILES "/" FILES_AGENT, setup.image_fd, FILES_AGENT, 0) <
         0)
@@ -84,7 +79,7 @@ static int dump(const struct errand *errand, struct error *err)
     autoclose int attempts_fd = folder_open(errand->folder_fd, "..", err);
     if (attempts_fd < 0 || fsync(errand->folder_fd) < 0 || fsync(attempts_fd) < 0)
         return error_from_errno(err, "cannot sync the spool");
-    return checkpoint_dump(&setup, errand->manifest, err);
+    return checkpoint_dump(&setup, errand->manifest, &(struct kept_sockets){ 0 }, err);
 }
 
 static bool ask_keeper(void *context)
@@ -101,7 +96,8 @@ static int restore(const struct errand *errand, struct error *err)
     int report_fd = errand->report_fd;
     if (make_setup(errand, &setup, err) < 0)
         return -err->code;
-    return checkpoint_restore(&setup, errand->manifest, ask_keeper, &report_fd, err);
+    return checkpoint_restore(&setup, errand->manifest, (struct kept_sockets){ 0 }, ask_keeper,
+                              &report_fd, err);
 }
 
 static int start(int (*work)(const struct errand *errand, struct error *err), struct errand errand,

@@ -78,6 +78,7 @@ void core_free(struct core *core)
         g_array_unref(node->tenants);
         g_hash_table_unref(node->attempts);
         g_hash_table_unref(node->images);
+        message_free(node->drain);
     }
     g_queue_clear(&core->ended);
     g_tree_unref(core->frozen);
@@ -225,6 +226,8 @@ void core_describe_node(const struct core *core, unsigned node, NodeInfo *out)
     out->up = state->up;
     out->host = state->host;
     out->trouble = state->trouble;
+    out->drain = state->drain;
+    MESSAGE_SET(out, images, g_hash_table_size(state->images));
     out->allocated_cpus = (uint32_t)used.cpus;
     out->allocated_memory_mib = (uint64_t)used.memory_mib;
 }

@@ -19,6 +19,7 @@ void core_free(struct core *core);
  * and jobs that have ended come in the order in which they did. */
 void core_restore_submission(struct core *core, Submission *record);
 void core_restore_job(struct core *core, uint32_t submission, JobStatus *status);
+void core_restore_drain(struct core *core, unsigned node, Drain *drain); /* Takes it too. */
 void core_restore_done(struct core *core, int64_t now);
 
 /* Events. */
@@ -43,6 +44,10 @@ struct caller {
 GPtrArray *core_control(struct core *core, int64_t now, struct caller caller,
                         const ControlJobs *request);
 
+/* Changes all of the nodes or none. The caller must be an admin. */
+int core_control_nodes(struct core *core, int64_t now, struct caller caller,
+                       const ControlNodes *request, struct error *err);
+
 void core_node_up(struct core *core, int64_t now, unsigned node, const Hello *hello);
 void core_node_down(struct core *core, int64_t now, unsigned node);
 void core_attempt_started(struct core *core, unsigned node, const AttemptId *id);
@@ -55,6 +60,7 @@ void core_expire(struct core *core, int64_t now);
 
 enum action_kind {
     ACTION_RECORD_JOB,
+    ACTION_RECORD_NODE, /* Its Drain has come, changed or gone. */
     ACTION_LAUNCH,
     ACTION_ORDER,
     ACTION_FORGET,
@@ -69,7 +75,7 @@ enum action_kind {
 struct action {
     enum action_kind kind;
     uint32_t job;
-    /* For LAUNCH, ORDER and FORGET. */
+    /* For LAUNCH, ORDER and FORGET; the first for RECORD_NODE too. */
     unsigned node;
     uint32_t attempt;
     uint32_t share; /* Which of the job's is on that node. */
@@ -99,7 +105,7 @@ void core_jobs_named(const struct core *core, uint32_t id, GArray *ids);
 
 bool core_submission_is_active(const struct core *core, uint32_t id);
 
-/* Fills in what changes: up, host, and the CPUs and memory that are allocated. */
+/* Fills in what changes: up, host, drain, images, and the CPUs and memory that are allocated. */
 void core_describe_node(const struct core *core, unsigned node, NodeInfo *out);
 
 /* How much jobs hold of one of the node's struct site_gres. */

@@ -25,6 +25,7 @@ struct node {
     char *host, *epoch; /* From its last Hello. */
     char *trouble;      /* Why it could not start a job, until retry_at. Usually NULL. */
     int64_t retry_at;
+    Drain *drain;         /* Usually NULL. */
     struct room free;     /* Negative if the configuration shrank beneath running jobs. */
     GArray *tenants;      /* struct tenant */
     GHashTable *attempts; /* Jobs with a part on it whose end it has yet to report. */
