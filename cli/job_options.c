@@ -133,9 +133,12 @@ const struct option_row job_option_rows[] = {
     { .name = "no-requeue", .variable = "SBATCH_NO_REQUEUE",
       .parse = job_parse_no_requeue,
       .help = "never start again from the top" },
-    { .name = "checkpoint", .value = "on|off", .variable = "SBATCH_CHECKPOINT",
+    { .name = "checkpoint", .value = "on|off|force", .variable = "SBATCH_CHECKPOINT",
       .parse = job_parse_checkpoint,
       .help = "checkpoint the job if it is displaced (on)" },
+    { .name = "resume-at-limit", .variable = "SBATCH_RESUME_AT_LIMIT",
+      .parse = job_parse_resume_at_limit,
+      .help = "at the time limit, checkpoint it and queue it again" },
     { .name = "signal", .value = "[B:]SIG[@SEC]", .variable = "SBATCH_SIGNAL",
       .parse = job_parse_signal,
       .help = "warn of the time limit; B: signals the script" },
@@ -199,6 +202,10 @@ int job_options_finish(struct job_options *job, const char *default_name, const 
                        struct error *err)
 {
     JobRequest *request = &job->request;
+    if (request->resumes_at_limit && !request->checkpoint)
+        return error_set(err, EINVAL,
+                         "--resume-at-limit needs a checkpoint, which --checkpoint=off forbids; "
+                         "give only one of them");
     char host[HOST_NAME_MAX + 1] = "";
     if (gethostname(host, sizeof host) < 0)
         return error_from_errno(err, "cannot tell this host's name");

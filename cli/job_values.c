@@ -88,10 +88,18 @@ int job_parse_array(const char *value, void *field, struct error *err)
 
 int job_parse_checkpoint(const char *value, void *field, struct error *err)
 {
-    bool on = strcasecmp(value, "on") == 0;
+    bool force = strcasecmp(value, "force") == 0;
+    bool on = force || strcasecmp(value, "on") == 0;
     if (!on && strcasecmp(value, "off") != 0)
-        return error_set(err, EINVAL, "\"%s\" is not supported; give on or off", value);
+        return error_set(err, EINVAL, "\"%s\" is not supported; give on, off or force", value);
     MESSAGE_SET(request_of(field), checkpoint, on);
+    MESSAGE_SET(request_of(field), forces_checkpoint, force);
+    return 0;
+}
+
+int job_parse_resume_at_limit(const char *value, void *field, struct error *err)
+{
+    MESSAGE_SET(request_of(field), resumes_at_limit, true);
     return 0;
 }
 

@@ -23,6 +23,7 @@ option_parser job_parse_nodes;
 option_parser job_parse_open_mode;
 option_parser job_parse_partitions;
 option_parser job_parse_requeue;
+option_parser job_parse_resume_at_limit;
 option_parser job_parse_signal;
 option_parser job_parse_threads_per_core;
 option_parser job_parse_time;

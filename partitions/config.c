@@ -7,6 +7,7 @@ static const struct site_draft site_defaults = {
     .cluster_name = "sublet",
     .mail_program = "/usr/sbin/sendmail",
     .kill_wait_s = 30,
+    .reclaim_deadline_s = 60,
     .min_job_age_s = 300,
     .max_array_size = 1000001,
     .max_job_count = 2000000,

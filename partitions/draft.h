@@ -33,6 +33,8 @@ struct site_draft {
     const char *cluster_name, *mail_program, *gres_types;
     bool preempt_by_tier;
     uint32_t kill_wait_s, min_job_age_s, max_array_size, max_job_count;
+    uint32_t preempt_exempt_s, reclaim_deadline_s;
+    uint64_t image_cap_mib;
     struct partition_rules rules;
 };
 
@@ -61,6 +63,6 @@ struct partition_draft {
     struct setting name, nodes;
     bool is_default, up;
     const char *owners, *allow_groups;
-    uint32_t priority_tier, max_time_s, default_time_s, max_nodes;
+    uint32_t priority_tier, grace_time_s, max_time_s, default_time_s, max_nodes;
     struct partition_rules rules;
 };

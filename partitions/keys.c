@@ -9,7 +9,8 @@
 #include "partitions/values.h"
 
 enum {
-    MAX_PRIORITY_TIER = 65533
+    MAX_PRIORITY_TIER = 65533,
+    MAX_WAIT_S = 7 * 24 * 60 * 60,
 };
 
 struct key {
@@ -29,6 +30,9 @@ static const struct key site_keys[] = {
     { "ClusterName", read_name, SITE(cluster_name) },
     { "PreemptType", read_preempt_type, SITE(preempt_by_tier) },
     { "PreemptMode", read_preempt_mode, SITE(rules.preempt) },
+    { "PreemptExemptTime", read_duration, SITE(preempt_exempt_s) },
+    { "ReclaimDeadline", read_seconds, SITE(reclaim_deadline_s), .min = 1, .max = MAX_WAIT_S },
+    { "MaxImageSpace", read_size_limit, SITE(image_cap_mib) },
     { "DefMemPerCPU", read_memory_per_cpu, SITE(rules.default_memory) },
     { "DefMemPerNode", read_memory_per_node, SITE(rules.default_memory) },
     { "MaxMemPerCPU", read_memory_per_cpu, SITE(rules.max_memory) },
@@ -78,6 +82,7 @@ static const struct key partition_keys[] = {
     { "PriorityTier", read_count, PARTITION(priority_tier), .max = MAX_PRIORITY_TIER },
     { "Priority", read_count, PARTITION(priority_tier), .max = MAX_PRIORITY_TIER },
     { "PreemptMode", read_preempt_mode, PARTITION(rules.preempt) },
+    { "GraceTime", read_seconds, PARTITION(grace_time_s), .max = MAX_WAIT_S },
     { "MaxTime", read_time_limit, PARTITION(max_time_s) },
     { "DefaultTime", read_time_limit, PARTITION(default_time_s) },
     { "MaxNodes", read_count_limit, PARTITION(max_nodes), .min = 1, .max = INT32_MAX },

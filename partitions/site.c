@@ -79,6 +79,7 @@ static void add_partition(struct site *site, const struct partition_draft *draft
         .allow_groups = list_split(draft->allow_groups),
         .priority_tier = draft->priority_tier,
         .preempt_mode = draft->owners ? PREEMPT_OFF : rules.preempt.mode,
+        .grace_time_s = draft->grace_time_s,
         .max_time_s = draft->max_time_s,
         .default_time_s = draft->default_time_s,
         .max_nodes = draft->max_nodes,
@@ -141,6 +142,9 @@ static int build_site(const struct config *config, struct site **out, struct err
         .partitions = g_new0(struct partition, config->partitions->len),
         .preempt_by_tier = config->site.preempt_by_tier,
         .kill_wait_s = config->site.kill_wait_s,
+        .preempt_exempt_s = config->site.preempt_exempt_s,
+        .reclaim_deadline_s = config->site.reclaim_deadline_s,
+        .image_cap_mib = config->site.image_cap_mib,
         .min_job_age_s = config->site.min_job_age_s,
         .max_array_size = config->site.max_array_size,
         .max_job_count = config->site.max_job_count,
@@ -216,10 +220,9 @@ const struct partition *site_find_partition(const struct site *site, const char 
 const char *preempt_mode_name(enum preempt_mode mode)
 {
     static const char *const names[] = {
-        [PREEMPT_OFF] = "OFF",
-        [PREEMPT_CHECKPOINT] = "CHECKPOINT",
-        [PREEMPT_REQUEUE] = "REQUEUE",
-        [PREEMPT_CANCEL] = "CANCEL",
+        [PREEMPT_OFF] = "OFF",         [PREEMPT_CHECKPOINT] = "CHECKPOINT",
+        [PREEMPT_REQUEUE] = "REQUEUE", [PREEMPT_CANCEL] = "CANCEL",
+        [PREEMPT_SUSPEND] = "SUSPEND",
     };
     return names[mode];
 }

@@ -139,18 +139,41 @@ int read_preempt_type(const struct value *value, void *field, struct error *err)
     return 0;
 }
 
+static bool find_preempt_mode(const char *name, enum preempt_mode *out)
+{
+    for (enum preempt_mode mode = PREEMPT_OFF; mode <= PREEMPT_SUSPEND; mode++) {
+        if (is_word(name, preempt_mode_name(mode))) {
+            *out = mode;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Slurm wants GANG beside the mode if any partition suspends jobs. Time slicing, its other use,
+ * also takes an OverSubscribe that is refused. */
 int read_preempt_mode(const struct value *value, void *field, struct error *err)
 {
     const char *text = value->setting->value;
-    for (enum preempt_mode mode = PREEMPT_OFF; mode <= PREEMPT_CANCEL; mode++) {
-        if (is_word(text, preempt_mode_name(mode))) {
-            *(struct preempt_choice *)field =
-                (struct preempt_choice){ .given = true, .mode = mode };
-            return 0;
-        }
-    }
-    return error_set(err, EINVAL,
-                     "\"%.40s\" is not supported; write CHECKPOINT, REQUEUE, CANCEL or OFF", text);
+    if (is_word(text, "GANG"))
+        return error_set(err, ENOTSUP,
+                         "GANG alone asks for time slicing, which is not supported; to freeze "
+                         "displaced jobs in place write SUSPEND,GANG");
+    g_auto(GStrv) words = list_split(text);
+    unsigned count = g_strv_length(words);
+    const char *name = text;
+    if (count == 2 && is_word(words[0], "GANG"))
+        name = words[1];
+    else if (count == 2 && is_word(words[1], "GANG"))
+        name = words[0];
+    struct preempt_choice choice = { .given = true };
+    if (!find_preempt_mode(name, &choice.mode))
+        return error_set(err, EINVAL,
+                         "\"%.40s\" is not supported; write one of CHECKPOINT, SUSPEND, REQUEUE, "
+                         "CANCEL and OFF",
+                         text);
+    *(struct preempt_choice *)field = choice;
+    return 0;
 }
 
 int read_count(const struct value *value, void *field, struct error *err)
@@ -180,6 +203,39 @@ int read_time_limit(const struct value *value, void *field, struct error *err)
         return error_set(err, EINVAL, "\"%.40s\" leaves jobs no time; for no limit write UNLIMITED",
                          text);
     *(uint32_t *)field = seconds;
+    return 0;
+}
+
+int read_duration(const struct value *value, void *field, struct error *err)
+{
+    return parse_duration(value->setting->value, field, err);
+}
+
+int read_seconds(const struct value *value, void *field, struct error *err)
+{
+    const char *text = value->setting->value;
+    if (text[strspn(text, G_CSET_DIGITS)] == '\0')
+        return read_count(value, field, err);
+    uint32_t seconds = 0;
+    if (means_unlimited(text) || parse_duration(text, &seconds, err) < 0 || seconds < value->min ||
+        seconds > value->max)
+        return error_set(err, EINVAL,
+                         "\"%.40s\" is not valid; write from %u to %u seconds, as a number or as a "
+                         "duration such as 5m or 0:05:00",
+                         text, value->min, value->max);
+    *(uint32_t *)field = seconds;
+    return 0;
+}
+
+int read_size_limit(const struct value *value, void *field, struct error *err)
+{
+    const char *text = value->setting->value;
+    uint64_t mib = 0;
+    if (!means_unlimited(text) && parse_size(text, &mib, err) < 0)
+        return -err->code;
+    if (mib == 0 && !means_unlimited(text))
+        return error_set(err, EINVAL, "nothing fits in 0 MiB; for no limit write UNLIMITED");
+    *(uint64_t *)field = mib;
     return 0;
 }
 

@@ -24,6 +24,9 @@ value_reader read_preempt_mode;    /* struct preempt_choice */
 value_reader read_count;           /* uint32_t */
 value_reader read_count_limit;     /* uint32_t, 0 for UNLIMITED */
 value_reader read_time_limit;      /* uint32_t, 0 for UNLIMITED */
+value_reader read_duration;        /* uint32_t; a bare number is minutes, and -1 is 0 */
+value_reader read_seconds;         /* uint32_t; a bare number is seconds */
+value_reader read_size_limit;      /* uint64_t, 0 for UNLIMITED */
 value_reader read_node_memory;     /* uint64_t */
 value_reader read_memory_per_cpu;  /* struct memory_rule */
 value_reader read_memory_per_node; /* struct memory_rule */

@@ -146,6 +146,7 @@ void record_partition(struct record *record, const ClusterInfo *cluster,
         record_put(record, "Owner", list_or_null(cell, partition->owners, partition->n_owners));
     record_put_line(record, "Default", partition->is_default ? "YES" : "NO");
     record_put_line(record, "DefaultTime", duration(cell, partition->default_time_s, "NONE"));
+    record_number(record, "GraceTime", partition->grace_time_s);
     record_put_line(record, "MaxNodes", limit(cell, partition->max_nodes));
     record_put(record, "MaxTime", duration(cell, partition->max_time_s, "UNLIMITED"));
     record_put_line(record, "Nodes", *nodes ? nodes : NULL);

@@ -7,8 +7,8 @@
 #define BATCH_PREFIX "SBATCH_"
 
 static const char *const batch_only[] = {
-    "array", "checkpoint", "error",     "export", "get-user-env",
-    "input", "no-requeue", "open-mode", "output", "requeue",
+    "array",      "checkpoint", "error",  "export",  "get-user-env",    "input",
+    "no-requeue", "open-mode",  "output", "requeue", "resume-at-limit",
 };
 
 static bool is_batch_only(const char *name)

@@ -1,5 +1,6 @@
 /* The description of nodes, partitions and settings that sinfo and scontrol print. */
 #include "common/message.h"
+#include "common/units.h"
 #include "scheduler/server/clients.h"
 #include "scheduler/server/nodes.h"
 
@@ -73,6 +74,7 @@ static PartitionInfo describe_partition(const struct site *site, const struct pa
     info.max_memory_per_node_mib = partition->max_memory_per_node_mib;
     MESSAGE_SET(&info, default_cpus_per_gpu, partition->default_cpus_per_gpu);
     MESSAGE_SET(&info, default_memory_per_gpu_mib, partition->default_memory_per_gpu_mib);
+    MESSAGE_SET(&info, grace_time_s, partition->grace_time_s);
     return info;
 }
 
@@ -93,10 +95,15 @@ static GPtrArray *describe_settings(const struct site *site)
     add_setting(settings, "KillWait", xasprintf("%u sec", site->kill_wait_s));
     add_setting(settings, "MailProg", xstrdup(site->mail_program));
     add_setting(settings, "MaxArraySize", xasprintf("%u", site->max_array_size));
+    add_setting(settings, "MaxImageSpace",
+                xstrdup(site->image_cap_mib ? format_size(site->image_cap_mib).text : "UNLIMITED"));
     add_setting(settings, "MaxJobCount", xasprintf("%u", site->max_job_count));
     add_setting(settings, "MinJobAge", xasprintf("%u sec", site->min_job_age_s));
+    add_setting(settings, "PreemptExemptTime",
+                xstrdup(format_duration_long(site->preempt_exempt_s).text));
     add_setting(settings, "PreemptType",
                 xstrdup(site->preempt_by_tier ? "preempt/partition_prio" : "preempt/none"));
+    add_setting(settings, "ReclaimDeadline", xasprintf("%u sec", site->reclaim_deadline_s));
     return settings;
 }
 

@@ -123,12 +123,21 @@ static void switches_and_the_last_of_two_opposites(void **state)
     assert_string_equal(request->stdout_pattern, "/dev/null");
 }
 
+static void a_checkpoint_may_be_forced_or_wanted_at_the_limit(void **state)
+{
+    assert_int_equal(PARSE("--checkpoint=off", "--checkpoint=force", "--resume-at-limit"), 0);
+    assert_true(request->checkpoint && request->forces_checkpoint && request->resumes_at_limit);
+    assert_int_equal(PARSE("--checkpoint=force", "--checkpoint=on"), 0);
+    assert_false(request->forces_checkpoint || request->resumes_at_limit);
+    assert_refused(PARSE("--resume-at-limit", "--checkpoint=off"), err, "give only one");
+}
+
 static void what_is_lacking_is_refused_by_name(void **state)
 {
     assert_refused(PARSE("--gpu-freq=low"), err, "--gpu-freq is not supported");
     assert_refused(PARSE("-d", "afterok:1"), err, "--dependency is not supported");
     assert_refused(PARSE("--exclusive=user"), err, "\"user\" is not supported");
-    assert_refused(PARSE("--checkpoint=force"), err, "\"force\" is not supported");
+    assert_refused(PARSE("--checkpoint=10"), err, "give on, off or force");
     assert_refused(PARSE("--open-mode="), err, "neither append nor truncate");
     assert_refused(PARSE("--cpus=2"), err, "ambiguous");
 }
@@ -160,6 +169,7 @@ int main(void)
         cmocka_unit_test(a_warning_goes_to_the_steps_unless_it_is_for_the_shell),
         cmocka_unit_test(mail_events_add_up_until_none),
         cmocka_unit_test(switches_and_the_last_of_two_opposites),
+        cmocka_unit_test(a_checkpoint_may_be_forced_or_wanted_at_the_limit),
         cmocka_unit_test(what_is_lacking_is_refused_by_name),
         cmocka_unit_test(no_name_or_letter_is_in_the_tables_twice),
     };

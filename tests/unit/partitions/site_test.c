@@ -6,6 +6,8 @@ static void three_lines_make_a_condo(void **state)
                                                  "PartitionName=foo Nodes=n[1-2] Owner=foo\n");
     assert_string_equal(site->cluster_name, "sublet");
     assert_int_equal(site->kill_wait_s, 30);
+    assert_int_equal(site->reclaim_deadline_s, 60);
+    assert_true(site->preempt_exempt_s == 0 && site->image_cap_mib == 0);
     assert_int_equal(site->min_job_age_s, 300);
     assert_int_equal(site->max_array_size, 1000001);
     assert_int_equal(site->max_job_count, 2000000);
@@ -141,6 +143,36 @@ static void the_default_time_never_exceeds_the_limit(void **state)
     assert_refused("PartitionName=p MaxTime=0", "write UNLIMITED");
 }
 
+static void a_mode_may_have_gang_beside_it(void **state)
+{
+    autosite struct site *site = site_from(NODES "PreemptMode=suspend,gang\nPartitionName=a\n"
+                                                 "PartitionName=b PreemptMode=GANG,REQUEUE\n"
+                                                 "PartitionName=c PreemptMode=SUSPEND\n");
+    assert_int_equal(site->partitions[0].preempt_mode, PREEMPT_SUSPEND);
+    assert_int_equal(site->partitions[1].preempt_mode, PREEMPT_REQUEUE);
+    assert_int_equal(site->partitions[2].preempt_mode, PREEMPT_SUSPEND);
+    assert_refused("PreemptMode=SUSPEND,CANCEL", "write one of");
+    assert_refused("PreemptMode=GANG,GANG", "write one of");
+    assert_refused("PreemptMode=", "write one of");
+}
+
+static void the_times_and_space_of_a_reclaim_have_their_own_units(void **state)
+{
+    autosite struct site *site =
+        site_from(NODES "PreemptExemptTime=5 ReclaimDeadline=5 MaxImageSpace=2G\n"
+                        "PartitionName=a GraceTime=90\nPartitionName=b GraceTime=2m\n");
+    assert_int_equal(site->preempt_exempt_s, 300);
+    assert_int_equal(site->reclaim_deadline_s, 5);
+    assert_int_equal(site->image_cap_mib, 2048);
+    assert_int_equal(site->partitions[0].grace_time_s, 90);
+    assert_int_equal(site->partitions[1].grace_time_s, 120);
+    assert_refused("\nReclaimDeadline=0", "site.conf:2: ReclaimDeadline: ");
+    assert_refused("ReclaimDeadline=UNLIMITED", "write from 1 to");
+    assert_refused("PartitionName=p GraceTime=8d", "to 604800 seconds");
+    assert_refused("PreemptExemptTime=soon", "not a duration");
+    assert_refused("MaxImageSpace=0", "write UNLIMITED");
+}
+
 static void an_incomplete_or_ambiguous_site_is_refused(void **state)
 {
     assert_refused("", "site.conf:1: the configuration ends without a node");
@@ -165,6 +197,8 @@ int main(void)
         cmocka_unit_test(a_node_set_joins_a_list_and_a_feature),
         cmocka_unit_test(a_memory_rule_replaces_both_forms_of_an_outer_one),
         cmocka_unit_test(the_default_time_never_exceeds_the_limit),
+        cmocka_unit_test(a_mode_may_have_gang_beside_it),
+        cmocka_unit_test(the_times_and_space_of_a_reclaim_have_their_own_units),
         cmocka_unit_test(an_incomplete_or_ambiguous_site_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
