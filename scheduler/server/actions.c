@@ -5,10 +5,21 @@
 #include "scheduler/server/waiters.h"
 #include "scheduler/server/watchers.h"
 
+static void record_node(struct server *server, unsigned node)
+{
+    NodeInfo info = NODE_INFO__INIT;
+    core_describe_node(server->core, node, &info);
+    batch_put_drain(outbox_batch(server->outbox), server->site->nodes[node].name, info.drain);
+}
+
 static void perform(struct server *server, const struct action *action, GHashTable *recorded)
 {
     if (action->kind == ACTION_ORDER || action->kind == ACTION_FORGET) {
         nodes_instruct(server->nodes, action); /* Perhaps about a job that is long gone. */
+        return;
+    }
+    if (action->kind == ACTION_RECORD_NODE) {
+        record_node(server, action->node);
         return;
     }
     JobInfo job;

@@ -102,13 +102,17 @@ static void on_drained(void *owner)
         take_pointer (&client->continuation)(client->continuation_argument);
 }
 
+static struct caller caller_of(const struct client *client)
+{
+    uid_t uid = client->credentials.uid;
+    return (struct caller){ .uid = uid, .is_admin = uid == 0 || uid == geteuid() };
+}
+
 static void serve_control_jobs(struct client *client)
 {
     struct server *server = client->server;
-    uid_t uid = client->credentials.uid;
-    struct caller caller = { .uid = uid, .is_admin = uid == 0 || uid == geteuid() };
-    g_autoptr(GPtrArray) failures =
-        core_control(server->core, wall_clock_ms(), caller, client->request->control_jobs);
+    g_autoptr(GPtrArray) failures = core_control(server->core, wall_clock_ms(), caller_of(client),
+                                                 client->request->control_jobs);
     Reply reply = REPLY__INIT;
     reply.failures = (ControlFailure **)failures->pdata;
     reply.n_failures = failures->len;

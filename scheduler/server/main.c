@@ -75,6 +75,11 @@ static int recover(struct server *server, const char *dir, int dir_fd, struct er
     struct recovery recovery = { server, submissions };
     store_each_job_since(server->store, now - (int64_t)server->site->min_job_age_s * 1000,
                          restore_job, &recovery);
+    for (unsigned i = 0; i < server->site->node_count; i++) {
+        Drain *drain = store_read_drain(server->store, server->site->nodes[i].name);
+        if (drain)
+            core_restore_drain(server->core, i, drain);
+    }
     core_restore_done(server->core, now);
     return 0;
 }

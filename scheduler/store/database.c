@@ -3,7 +3,7 @@
 #include "common/log.h"
 
 /* Entry N takes a file from version N to version N + 1. One that has been released never changes.
- * The records are messages of common/wire/job.proto; the columns beside them are for searching. */
+ * The records are messages of common/wire/; the columns beside them are for searching. */
 static const char *const migrations[] = {
     "CREATE TABLE blobs ("
     "  id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, uses INTEGER NOT NULL,"
@@ -19,7 +19,8 @@ static const char *const migrations[] = {
     "CREATE INDEX array_tasks ON jobs (submission) WHERE submission != id;"
     "CREATE TABLE steps ("
     "  job INTEGER, attempt INTEGER, id INTEGER, start_time INTEGER NOT NULL, record BLOB NOT NULL,"
-    "  PRIMARY KEY (job, attempt, id)) STRICT, WITHOUT ROWID;",
+    "  PRIMARY KEY (job, attempt, id)) STRICT, WITHOUT ROWID;"
+    "CREATE TABLE drains (node TEXT PRIMARY KEY, record BLOB NOT NULL) STRICT, WITHOUT ROWID;",
 };
 
 int database_error(const struct database *database, struct error *err)

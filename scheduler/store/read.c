@@ -98,6 +98,14 @@ JobStatus *store_read_job(struct store *store, uint32_t id, uint32_t *submission
     return column_message(query, 1, &job_status__descriptor);
 }
 
+Drain *store_read_drain(struct store *store, const char *node)
+{
+    autoreset sqlite3_stmt *query =
+        database_prepare(&store->reader, "SELECT record FROM drains WHERE node = ?");
+    sqlite3_bind_text(query, 1, node, -1, SQLITE_STATIC);
+    return next_row(store, query) ? column_message(query, 0, &drain__descriptor) : NULL;
+}
+
 JobContext *store_read_payload(struct store *store, uint32_t submission,
                                ProtobufCBinaryData *script)
 {

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "common/error.h"
+#include "common/wire/client.pb-c.h"
 #include "common/wire/node.pb-c.h"
 
 struct store;
@@ -27,6 +28,9 @@ void batch_add_submission(struct batch *batch, const Submission *record, Protobu
 void batch_put_job(struct batch *batch, uint32_t submission, const JobStatus *status);
 
 void batch_put_steps(struct batch *batch, const AttemptEnd *end);
+
+/* A drain of NULL removes the node's. */
+void batch_put_drain(struct batch *batch, const char *node, const Drain *drain);
 
 /* No job of the submission will run again, so its script and context may go. */
 void batch_release_payload(struct batch *batch, uint32_t submission);
@@ -56,6 +60,7 @@ void store_each_token_since(struct store *store, int64_t since,
 /* These return NULL if there is no such record. */
 Submission *store_read_submission(struct store *store, uint32_t id);
 JobStatus *store_read_job(struct store *store, uint32_t id, uint32_t *submission);
+Drain *store_read_drain(struct store *store, const char *node);
 JobContext *store_read_payload(struct store *store, uint32_t submission,
                                ProtobufCBinaryData *script);
 

@@ -10,6 +10,7 @@ struct change {
     uint32_t job, uid, attempt, step;
     int64_t time;
     int exit_code; /* Negative until the job ends. */
+    char *node;
     ProtobufCBinaryData record, token, script, context;
 };
 
@@ -20,6 +21,7 @@ struct batch {
 static void change_clear(void *argument)
 {
     struct change *change = argument;
+    free(change->node);
     free(change->record.data);
     free(change->token.data);
     free(change->script.data);
@@ -168,6 +170,31 @@ void batch_put_steps(struct batch *batch, const AttemptEnd *end)
         };
         g_array_append_val(batch->changes, change);
     }
+}
+
+static bool replace_drain(struct database *database, const struct change *change)
+{
+    autoreset sqlite3_stmt *replace =
+        database_prepare(database, "REPLACE INTO drains VALUES (?, ?)");
+    sqlite3_bind_text(replace, 1, change->node, -1, SQLITE_STATIC);
+    bind_bytes(replace, 2, change->record);
+    return run(replace);
+}
+
+static bool delete_drain(struct database *database, const struct change *change)
+{
+    autoreset sqlite3_stmt *removal =
+        database_prepare(database, "DELETE FROM drains WHERE node = ?");
+    sqlite3_bind_text(removal, 1, change->node, -1, SQLITE_STATIC);
+    return run(removal);
+}
+
+void batch_put_drain(struct batch *batch, const char *node, const Drain *drain)
+{
+    struct change change = { .apply = drain ? replace_drain : delete_drain, .node = xstrdup(node) };
+    if (drain)
+        change.record = message_pack(drain);
+    g_array_append_val(batch->changes, change);
 }
 
 static bool release_payload(struct database *database, const struct change *change)

@@ -287,6 +287,25 @@ static void steps_are_kept_once_however_often_they_are_reported(void **state)
     assert_new_string(steps_since(f, 3, 0), "");
 }
 
+static void a_drain_lasts_until_it_is_taken_back(void **state)
+{
+    struct fixture *f = *state;
+    Drain drain = DRAIN__INIT;
+    drain.reason = "disk";
+    batch_put_drain(f->batch, "n1", &drain);
+    batch_put_drain(f->batch, "n2", &drain);
+    drain.reason = "fan";
+    batch_put_drain(f->batch, "n1", &drain);
+    batch_put_drain(f->batch, "n2", NULL);
+    batch_put_drain(f->batch, "n3", NULL);
+    commit(f);
+    reopen(f);
+
+    automessage Drain *stored = store_read_drain(f->store, "n1");
+    assert_string_equal(stored->reason, "fan");
+    assert_null(store_read_drain(f->store, "n2"));
+}
+
 static void a_later_format_is_refused_and_left_alone(void **state)
 {
     struct fixture *f = *state;
@@ -320,6 +339,7 @@ int main(void)
         TEST(recent_tokens_come_latest_first),
         TEST(an_array_is_looked_up_without_a_scan),
         TEST(steps_are_kept_once_however_often_they_are_reported),
+        TEST(a_drain_lasts_until_it_is_taken_back),
         TEST(a_later_format_is_refused_and_left_alone),
         TEST(a_file_that_is_no_database_is_refused),
     };
