@@ -1,5 +1,8 @@
 #include "cli/cluster_info.h"
 
+#include <pwd.h>
+#include <string.h>
+
 #include "cli/connection.h"
 #include "cli/words.h"
 #include "common/hostlist.h"
@@ -30,15 +33,36 @@ int cluster_info_load(ClusterInfo **out, struct error *err)
     return 0;
 }
 
+const NodeInfo *cluster_find_node(const ClusterInfo *cluster, const char *name)
+{
+    for (size_t i = 0; i < cluster->n_nodes; i++)
+        if (strcmp(cluster->nodes[i]->name, name) == 0)
+            return cluster->nodes[i];
+    return NULL;
+}
+
 enum node_state node_state(const NodeInfo *node)
 {
     if (!node->up)
         return NODE_DOWN;
-    if (node->trouble)
+    if (node->drain || node->trouble)
         return node->allocated_cpus ? NODE_DRAINING : NODE_DRAINED;
     if (node->allocated_cpus == 0)
         return NODE_IDLE;
     return node->allocated_cpus < node->cpus ? NODE_MIXED : NODE_ALLOCATED;
+}
+
+const char *node_reason(const NodeInfo *node)
+{
+    if (node->drain)
+        return node->drain->reason;
+    return node->up ? node->trouble : "Not responding";
+}
+
+char *drain_user(const Drain *drain)
+{
+    const struct passwd *user = getpwuid(drain->uid);
+    return user ? xstrdup(user->pw_name) : xasprintf("%u", drain->uid);
 }
 
 char *cluster_node_list(const ClusterInfo *cluster, const uint32_t *nodes, size_t count)

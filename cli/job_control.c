@@ -20,8 +20,11 @@ int job_control(ControlJobs control, const struct job_ids *ids, Reply **out, str
     request.control_jobs = &control;
 
     automessage Reply *reply = NULL;
-    if (scheduler_call(&request, &reply, err) < 0)
-        return -err->code;
+    int result = control.action == CONTROL_JOBS__ACTION__CHECKPOINT
+                     ? scheduler_call_once(cluster_folder(), &request, &reply, err)
+                     : scheduler_call(&request, &reply, err);
+    if (result < 0)
+        return result;
     for (size_t i = 0; i < reply->n_failures; i++)
         if (reply->failures[i]->selector >= ids->count)
             return error_set(err, EBADMSG, "the scheduler answered about some other job");

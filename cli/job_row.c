@@ -80,7 +80,8 @@ const char *job_reason(const JobInfo *job)
     const JobStatus *status = job->status;
     switch (status->state) {
     case JOB_STATE__PENDING:
-        if (job_is_parked(status) && status->hold == HOLD__NONE)
+        if (job_is_parked(status) && status->hold == HOLD__NONE &&
+            strcmp(job->reason ?: "", "CheckpointNodeDown") != 0)
             return "Checkpointed";
         return job->reason && *job->reason ? job->reason : "None";
     case JOB_STATE__FROZEN:
@@ -103,6 +104,11 @@ const char *job_reason(const JobInfo *job)
 bool job_is_placed(const JobInfo *job)
 {
     return job->status->state != JOB_STATE__PENDING && job->status->n_shares > 0;
+}
+
+bool job_has_attempt(const JobInfo *job)
+{
+    return job->status->state != JOB_STATE__PENDING && !job_state_is_final(job->status->state);
 }
 
 struct job_totals job_totals(const JobInfo *job)
@@ -136,11 +142,20 @@ int64_t job_end_ms(const struct job_row *row)
         return status->end_time;
     if (status->state == JOB_STATE__PENDING || status->time_limit_s == 0)
         return 0;
-    return status->attempt_start + (int64_t)status->time_limit_s * 1000 - status->run_ms;
+    return status->attempt_start + (int64_t)status->time_limit_s * 1000 -
+           (status->run_ms - status->limit_base_ms);
 }
 
 uint64_t job_seconds_used(const struct job_row *row)
 {
     const JobStatus *status = row->job->status;
     return will_start_from_the_top(status) ? 0 : (uint64_t)job_elapsed_ms(status, row->now) / 1000;
+}
+
+uint64_t job_seconds_left(const struct job_row *row)
+{
+    const JobStatus *status = row->job->status;
+    int64_t used_ms = job_elapsed_ms(status, row->now) - status->limit_base_ms;
+    uint64_t used = will_start_from_the_top(status) || used_ms < 0 ? 0 : (uint64_t)used_ms / 1000;
+    return used < status->time_limit_s ? status->time_limit_s - used : 0;
 }

@@ -39,6 +39,8 @@ const char *job_reason(const JobInfo *job); /* One word; "None" if there is none
 /* Whether it holds its shares, or held them when it ended. */
 bool job_is_placed(const JobInfo *job);
 
+bool job_has_attempt(const JobInfo *job); /* It neither waits nor has ended. */
+
 /* What it holds if it is placed, and otherwise what it asks for. */
 struct job_totals {
     uint64_t nodes, tasks, cpus, memory_mib;
@@ -51,3 +53,4 @@ int64_t job_start_ms(const JobInfo *job);
 int64_t job_end_ms(const struct job_row *row);
 
 uint64_t job_seconds_used(const struct job_row *row);
+uint64_t job_seconds_left(const struct job_row *row); /* For a job that has a limit. */

@@ -80,6 +80,21 @@ void table_delimit(struct table *table, const char *delimiter, bool after_last)
     table->ruled = false;
 }
 
+struct table table_with_fields(const struct table *table, const struct field *fields)
+{
+    struct table copy = *table;
+    copy.columns = xcalloc(table->count, sizeof *copy.columns);
+    for (size_t i = 0; i < table->count; i++) {
+        const struct field *field = fields;
+        while (field->name && strcmp(field->name, table->columns[i].field->name) != 0)
+            field++;
+        copy.columns[i] = table->columns[i];
+        if (field->name || field->fixed)
+            copy.columns[i].field = field;
+    }
+    return copy;
+}
+
 void table_clear(struct table *table)
 {
     for (size_t i = 0; i < table->count; i++)

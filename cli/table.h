@@ -72,6 +72,11 @@ int table_parse_report(const struct field *fields, const char *format, struct ta
 /* Drops widths and rules, and puts the delimiter between the columns, or after each. */
 void table_delimit(struct table *table, const char *delimiter, bool after_last);
 
+/* The same columns, with these fields in place of those of the same names. If the last of them,
+ * which has no name, has a fixed text, it takes the place of all others. The result borrows from
+ * the table; the caller frees only its array of columns. */
+struct table table_with_fields(const struct table *table, const struct field *fields);
+
 void table_clear(struct table *table);
 #define autotable cleanup_with(table_clear)
 

@@ -5,6 +5,7 @@
 
 #include "cli/slurm/gres_text.h"
 #include "cli/words.h"
+#include "common/hostlist.h"
 #include "common/job_files.h"
 #include "common/job_state.h"
 
@@ -41,6 +42,13 @@ const char *job_text_partition(const void *row, struct cell *cell)
     if (submission->n_partitions == 1)
         return submission->partitions[0];
     return cell_take(cell, join_with_commas(submission->partitions, submission->n_partitions));
+}
+
+const char *cell_node_count(struct cell *cell, const char *host_list)
+{
+    cleanup_with(hostlist_clear) struct hostlist list = { 0 };
+    struct error err;
+    return cell_number(cell, hostlist_expand(host_list, &list, &err) < 0 ? 0 : list.count);
 }
 
 const char *cell_wait_status(struct cell *cell, int status)

@@ -56,6 +56,7 @@ field_text job_text_stderr;
 /* The instant, or `otherwise` for 0. */
 const char *cell_instant(struct cell *cell, int64_t unix_ms, const char *otherwise);
 
+const char *cell_node_count(struct cell *cell, const char *host_list);
 const char *cell_wait_status(struct cell *cell, int status); /* "CODE:SIGNAL" */
 
 static inline const JobInfo *job_of(const void *row)

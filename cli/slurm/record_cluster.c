@@ -50,8 +50,19 @@ static const char *state_of(const NodeInfo *node)
         [NODE_ALLOCATED] = "ALLOCATED",      [NODE_IDLE] = "IDLE",
     };
     enum node_state state = node_state(node);
+    if (state == NODE_DOWN && node->drain)
+        return "DOWN+DRAIN+NOT_RESPONDING";
     return state == NODE_DRAINING && node->allocated_cpus >= node->cpus ? "ALLOCATED+DRAIN"
                                                                         : states[state];
+}
+
+static const char *reason_of(struct cell *cell, const NodeInfo *node)
+{
+    if (!node->drain)
+        return node_reason(node);
+    autofree char *user = drain_user(node->drain);
+    return cell_format(cell, "%s [%s@%s]", node_reason(node), user,
+                       format_instant(node->drain->time).text);
 }
 
 void record_node(struct record *record, const ClusterInfo *cluster, uint32_t index)
@@ -81,8 +92,10 @@ void record_node(struct record *record, const ClusterInfo *cluster, uint32_t ind
     record_put_line(record, "Partitions", partitions_of(cell, cluster, index));
     record_put_line(record, "CfgTRES", configured_resources(cell, node));
     record_put_line(record, "AllocTRES", allocated_resources(cell, node));
-    if (!node->up || node->trouble)
-        record_put_line(record, "Reason", node->up ? node->trouble : "Not responding");
+    if (node->images)
+        record_put_line(record, "Images", cell_number(cell, node->images));
+    if (node_reason(node))
+        record_put_line(record, "Reason", reason_of(cell, node));
     for (size_t i = 0; i < node->n_shortcomings; i++)
         record_put_line(record, "Note", node->shortcomings[i]);
     record_end(record);

@@ -1,4 +1,5 @@
 #include "cli/job_options.h"
+#include "cli/slurm/attempts.h"
 #include "cli/slurm/gres_text.h"
 #include "cli/slurm/job_text.h"
 #include "cli/slurm/record.h"
@@ -111,6 +112,34 @@ static void put_gres(struct record *record, const struct job_row *row)
                         cell_number(&record->cell, request_of(row)->tasks_per_gpu));
 }
 
+/* No key ends like one of the job's own, which tools look for anywhere in the text. */
+static void put_attempts(struct record *record, const struct job_row *row)
+{
+    static const struct {
+        const char *key;
+        field_text *text;
+    } words[] = {
+        { "On", attempt_text_node_list },
+        { "From", attempt_text_start },
+        { "To", attempt_text_end },
+        { "Ran", attempt_text_elapsed },
+        { "Outcome", attempt_text_state },
+        { "RestoreTime", attempt_text_restore_time },
+        { "DumpTime", attempt_text_dump_time },
+        { "ImageSize", attempt_text_image_size },
+        { "Cause", attempt_text_note },
+    };
+    for (struct attempt_row attempt = { *row, 0 }; attempt.index < status_of(row)->n_attempts;
+         attempt.index++) {
+        record_put_line(record, "Attempt", attempt_text_number(&attempt, &record->cell));
+        for (size_t i = 0; i < ARRAY_LENGTH(words); i++) {
+            const char *value = words[i].text(&attempt, &record->cell);
+            if (value)
+                record_put(record, words[i].key, value);
+        }
+    }
+}
+
 void record_job(struct record *record, const struct job_row *row)
 {
     const JobRequest *request = request_of(row);
@@ -131,6 +160,11 @@ void record_job(struct record *record, const struct job_row *row)
         record_put_line(record, "MailUser", request->mail_address ?: row->job->submission->user);
         record_put(record, "MailType", cell_take(cell, mail_events_format(request->mail_events)));
     }
+    if (!request->checkpoint || request->forces_checkpoint)
+        record_put_line(record, "Checkpoint", request->checkpoint ? "force" : "off");
+    if (request->resumes_at_limit)
+        record_put_line(record, "ResumeAtLimit", "1");
+    put_attempts(record, row);
     if (status_of(row)->note)
         record_put_line(record, "Note", status_of(row)->note);
     record_end(record);

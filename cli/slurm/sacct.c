@@ -5,6 +5,7 @@
 #include "cli/instant.h"
 #include "cli/job_list.h"
 #include "cli/lacking.h"
+#include "cli/slurm/attempts.h"
 #include "cli/slurm/fields.h"
 #include "cli/slurm/sacct_steps.h"
 
@@ -16,6 +17,7 @@ struct sacct {
     struct selection selection;
     bool all_users;
     bool allocations;
+    bool duplicates;
     struct words fields;
     bool brief;
     bool no_header;
@@ -93,6 +95,9 @@ static const struct option_row options[] = {
     { .name = "allocations", .letter = 'X',
       .parse = option_flag, .offset = AT(allocations),
       .help = "no lines for steps" },
+    { .name = "duplicates", .letter = 'D',
+      .parse = option_flag, .offset = AT(duplicates),
+      .help = "a line for each attempt of a job" },
     { .name = "array",
       .parse = option_flag, .offset = AT(filter.unfold_arrays),
       .help = "a line for each waiting task of an array" },
@@ -119,7 +124,6 @@ static const struct option_row options[] = {
     { .name = "clusters", .letter = 'M', .lacking = NO_CLUSTERS },
     { .name = "completion", .letter = 'c', .lacking = NO_SUCH_FEATURE },
     { .name = "constraints", .letter = 'C', .lacking = NO_SUCH_FEATURE },
-    { .name = "duplicates", .letter = 'D', .lacking = "only the last run of a job is kept" },
     { .name = "env-vars", .lacking = NO_SUCH_FEATURE },
     { .name = "expand-patterns", .lacking = "file names are always expanded" },
     { .name = "federation", .lacking = NO_CLUSTERS },
@@ -190,14 +194,42 @@ static int complete_filter(struct job_filter *filter, struct error *err)
     return 0;
 }
 
-static void print_job(const struct table *jobs, const struct table *steps,
-                      const struct job_row *row)
+/* The chosen columns, for each kind of row. */
+struct tables {
+    const struct table *job;
+    struct table step, last_attempt, earlier_attempt;
+};
+
+static void print_allocation(const struct tables *tables, const struct job_row *row)
+{
+    size_t count = sacct.duplicates ? attempt_row_count(row->job) : 0;
+    if (count == 0)
+        table_print_row(tables->job, row, stdout);
+    for (size_t i = 0; i < count; i++)
+        table_print_row(i + 1 < count ? &tables->earlier_attempt : &tables->last_attempt,
+                        &(struct attempt_row){ *row, i }, stdout);
+}
+
+static void print_job(const struct tables *tables, const struct job_row *row)
 {
     if (sacct.allocations || selection_shows(&sacct.selection, row, WHOLE_JOB))
-        table_print_row(jobs, row, stdout);
+        print_allocation(tables, row);
     for (size_t i = 0; i < row->job->n_steps; i++)
         if (selection_shows(&sacct.selection, row, row->job->steps[i]->id))
-            table_print_row(steps, &(struct step_row){ *row, row->job->steps[i] }, stdout);
+            table_print_row(&tables->step, &(struct step_row){ *row, row->job->steps[i] }, stdout);
+}
+
+static void print_jobs(const struct table *table, const struct job_list *jobs)
+{
+    struct tables tables = { .job = table,
+                             .step = step_table_like(table),
+                             .last_attempt = table_with_fields(table, attempt_fields) };
+    tables.earlier_attempt = table_with_fields(&tables.last_attempt, blank_totals);
+    for (size_t i = 0; i < jobs->count; i++)
+        print_job(&tables, &jobs->rows[i]);
+    free(tables.step.columns);
+    free(tables.last_attempt.columns);
+    free(tables.earlier_attempt.columns);
 }
 
 static int run(int argc, char **argv, struct error *err)
@@ -213,10 +245,7 @@ static int run(int argc, char **argv, struct error *err)
         qsort(jobs->rows, jobs->count, sizeof *jobs->rows, job_row_compare);
     if (!sacct.no_header)
         table_print_titles(&table, stdout);
-    struct table steps = step_table_like(&table);
-    for (size_t i = 0; i < jobs->count; i++)
-        print_job(&table, &steps, &jobs->rows[i]);
-    free(steps.columns);
+    print_jobs(&table, jobs);
     return 0;
 }
 

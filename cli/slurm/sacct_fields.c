@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "cli/slurm/attempts.h"
 #include "cli/slurm/fields.h"
 #include "cli/slurm/gres_text.h"
 #include "cli/slurm/job_text.h"
@@ -136,18 +137,21 @@ const struct field sacct_fields[] = {
     { "AllocCPUS", .text = allocated_cpus, .width = 10 },
     { "AllocNodes", .text = allocated_nodes, .width = 10 },
     { "AllocTRES", .text = allocated_resources, .width = 10 },
+    { "Attempt", .text = job_text_attempt, .width = 7 },
     { "CancelledBy", .text = cancelled_by, .width = 11 },
     { "Checkpoints", .text = job_text_checkpoints, .width = 11 },
     { "Comment", .text = job_text_comment, .width = 14 },
     { "Constraints", .text = job_text_features, .width = 19 },
     { "CPUTime", .text = cpu_time, .width = 10 },
     { "CPUTimeRAW", .text = cpu_seconds, .width = 10 },
+    { "DumpTime", .text = job_text_dump_time, .width = 10 },
     { "Elapsed", .text = elapsed, .width = 10 },
     { "ElapsedRaw", .text = elapsed_seconds, .width = 10 },
     { "End", .text = end, .width = 19 },
     { "ExitCode", .text = job_text_exit_code, .width = 8 },
     { "GID", .text = job_text_gid, .width = 6 },
     { "Group", .text = job_text_group, .width = 9 },
+    { "ImageSize", .text = job_text_image_size, .width = 10 },
     { "JobID", .text = job_text_id, .width = -12 },
     { "JobIDRaw", .text = job_text_raw_id, .width = -12 },
     { "JobName", .text = job_text_name, .width = 10 },
@@ -168,6 +172,7 @@ const struct field sacct_fields[] = {
     { "ReqTRES", .text = resources, .width = 10 },
     { "Reservation", .fixed = "", .width = 20 },
     { "Restarts", .text = job_text_restarts, .width = 8 },
+    { "RestoreTime", .text = job_text_restore_time, .width = 11 },
     { "Start", .text = start, .width = 19 },
     { "State", .text = state, .width = 10 },
     { "StdErr", .text = job_text_stderr, .width = 20 },

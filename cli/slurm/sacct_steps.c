@@ -5,7 +5,6 @@
 
 #include "cli/slurm/job_text.h"
 #include "cli/slurm/sacct_usage.h"
-#include "common/hostlist.h"
 #include "common/task_set.h"
 
 static const StepRecord *step_of(const void *row)
@@ -45,16 +44,9 @@ static const char *node_list(const void *row, struct cell *cell)
     return step_of(row)->nodes;
 }
 
-static size_t count_nodes(const StepRecord *step)
-{
-    cleanup_with(hostlist_clear) struct hostlist list = { 0 };
-    struct error err;
-    return hostlist_expand(step->nodes, &list, &err) < 0 ? 0 : list.count;
-}
-
 static const char *nodes(const void *row, struct cell *cell)
 {
-    return cell_number(cell, count_nodes(step_of(row)));
+    return cell_node_count(cell, step_of(row)->nodes);
 }
 
 static const char *tasks(const void *row, struct cell *cell)
@@ -69,7 +61,8 @@ static const char *cpus(const void *row, struct cell *cell)
 
 static const char *resources(const void *row, struct cell *cell)
 {
-    return cell_format(cell, "cpu=%u,node=%zu", step_of(row)->cpus, count_nodes(step_of(row)));
+    struct cell count = { 0 };
+    return cell_format(cell, "cpu=%u,node=%s", step_of(row)->cpus, nodes(row, &count));
 }
 
 static const char *start(const void *row, struct cell *cell)
@@ -163,16 +156,7 @@ static const struct field step_fields[] = {
 
 struct table step_table_like(const struct table *jobs)
 {
-    struct table steps = *jobs;
-    steps.columns = xcalloc(jobs->count, sizeof *steps.columns);
-    for (size_t i = 0; i < jobs->count; i++) {
-        const struct field *field = step_fields;
-        while (field->name && strcmp(field->name, jobs->columns[i].field->name) != 0)
-            field++;
-        steps.columns[i] = jobs->columns[i];
-        steps.columns[i].field = field;
-    }
-    return steps;
+    return table_with_fields(jobs, step_fields);
 }
 
 static int select_one(struct selection *selection, const char *text, struct error *err)

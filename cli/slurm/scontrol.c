@@ -1,12 +1,15 @@
-/* scontrol: shows jobs, nodes and partitions in full, and holds, releases or requeues jobs. */
+/* scontrol: shows jobs, nodes and partitions in full, and controls jobs and nodes. */
 #include <limits.h>
 #include <string.h>
 
 #include "cli/command.h"
 #include "cli/connection.h"
+#include "cli/job_checkpoint.h"
 #include "cli/job_control.h"
 #include "cli/lacking.h"
+#include "cli/node_control.h"
 #include "cli/slurm/show.h"
+#include "cli/slurm/update.h"
 #include "common/message.h"
 #include "common/text.h"
 
@@ -55,6 +58,8 @@ static const struct command command = {
              "  hold JOB...                   keep waiting jobs from starting\n"
              "  release JOB...\n"
              "  requeue JOB...                stop jobs, and start them again from the top\n"
+             "  checkpoint JOB...             save running jobs, which then resume where they can\n"
+             "  update NodeName=NODES State=DRAIN|DOWN|RESUME [Reason=TEXT]\n"
              "  ping                          whether the scheduler answers",
     .groups = (const struct option_group[]){ { options, &scontrol }, { 0 } },
     .takes_operands = true,
@@ -124,17 +129,22 @@ static int show(const struct words *words, struct record *record, struct error *
     return dispatch(entities, "entity", words, record, err);
 }
 
-static int control_jobs(ControlJobs__Action action, const struct words *names, struct error *err)
+static int read_job_ids(const struct words *names, struct job_ids *ids, struct error *err)
 {
-    autoids struct job_ids ids = { 0 };
     for (size_t i = 0; i < names->count; i++) {
         const char *name = names->items[i];
         bool labelled = strncasecmp(name, "job=", 4) == 0 || strncasecmp(name, "jobid=", 6) == 0;
-        if (option_job_ids(labelled ? strchr(name, '=') + 1 : name, &ids, err) < 0)
+        if (option_job_ids(labelled ? strchr(name, '=') + 1 : name, ids, err) < 0)
             return -err->code;
     }
-    if (ids.count == 0)
-        return error_set(err, EINVAL, "the job id is missing");
+    return ids->count ? 0 : error_set(err, EINVAL, "the job id is missing");
+}
+
+static int control_jobs(ControlJobs__Action action, const struct words *names, struct error *err)
+{
+    autoids struct job_ids ids = { 0 };
+    if (read_job_ids(names, &ids, err) < 0)
+        return -err->code;
 
     ControlJobs control = CONTROL_JOBS__INIT;
     control.action = action;
@@ -163,6 +173,24 @@ static int requeue(const struct words *names, struct record *record, struct erro
     return control_jobs(CONTROL_JOBS__ACTION__REQUEUE, names, err);
 }
 
+static int checkpoint(const struct words *names, struct record *record, struct error *err)
+{
+    autoids struct job_ids ids = { 0 };
+    if (read_job_ids(names, &ids, err) < 0)
+        return -err->code;
+    job_ids_merge(&ids);
+    return jobs_checkpoint(&ids, err);
+}
+
+static int update(const struct words *words, struct record *record, struct error *err)
+{
+    struct node_update wanted;
+    autofree char *nodes = NULL;
+    if (node_update_parse(words, &wanted, err) < 0 || nodes_meant(wanted.nodes, &nodes, err) < 0)
+        return -err->code;
+    return node_control(wanted.action, nodes, wanted.reason, err);
+}
+
 static int ping(const struct words *names, struct record *record, struct error *err)
 {
     if (names->count > 0)
@@ -183,11 +211,13 @@ static int ping(const struct words *names, struct record *record, struct error *
 static int run(int argc, char **argv, struct error *err)
 {
     static const struct keyword verbs[] = {
+        { "checkpoint", 2, .run = checkpoint },
         { "hold", 4, .run = hold },
         { "ping", 3, .run = ping },
         { "release", 3, .run = release },
         { "requeue", 3, .run = requeue },
         { "show", 3, .run = show },
+        { "update", 1, .run = update },
         { "create", 2, .lacking = NO_RESERVATIONS },
         { "delete", 3, .lacking = NO_RESERVATIONS },
         { "notify", 3, .lacking = NOT_YET },
@@ -199,7 +229,6 @@ static int run(int argc, char **argv, struct error *err)
         { "suspend", 2, .lacking = NOT_YET },
         { "top", 3, .lacking = NO_PRIORITIES },
         { "uhold", 2, .lacking = NOT_YET },
-        { "update", 1, .lacking = NOT_YET },
         { "wait_job", 2, .lacking = NOT_YET },
         { "write", 2, .lacking = NOT_YET },
         { 0 },

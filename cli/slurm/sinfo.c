@@ -16,6 +16,7 @@ struct sinfo {
     struct node_filter filter;
     struct layout layout;
     bool summarize;
+    bool list_reasons;
     bool all_partitions; /* True in any case, since none is hidden. */
 
     struct invocation invocation;
@@ -92,6 +93,9 @@ static const struct option_row options[] = {
     { .name = "summarize", .letter = 's',
       .parse = option_flag, .offset = AT(summarize),
       .help = "a line for each partition" },
+    { .name = "list-reasons", .letter = 'R',
+      .parse = option_flag, .offset = AT(list_reasons),
+      .help = "nodes that are down or drained, by their reason" },
     { .name = "exact", .letter = 'e',
       .parse = option_flag, .offset = AT(filter.exact),
       .help = "keep nodes of different sizes on separate lines" },
@@ -117,7 +121,6 @@ static const struct option_row options[] = {
     { .name = "hide", .lacking = NO_HIDING },
     { .name = "iterate", .letter = 'i', .lacking = NO_REPEATING },
     { .name = "json", .lacking = NO_STRUCTURED_OUTPUT },
-    { .name = "list-reasons", .letter = 'R', .lacking = "use --states=down" },
     { .name = "local", .lacking = NO_CLUSTERS },
     { .name = "noconvert", .lacking = "sizes are always in MiB" },
     { .name = "reservation", .letter = 'T', .lacking = NO_RESERVATIONS },
@@ -163,6 +166,8 @@ static char *own_format(const ClusterInfo *cluster)
     if (sinfo.filter.by_node)
         return xasprintf("%%%zuN %%.6D %%.%zuP %s", node, partition,
                          sinfo.layout.is_long ? "%.11T %4c %.8z %.6m %.8d %.6w %.8f %20E" : "%6t");
+    if (sinfo.list_reasons)
+        return xstrdup(sinfo.layout.is_long ? "%20E %12U %19H %6t %N" : "%20E %9u %19H %N");
     return xasprintf("%%%zuP %%.5a %%.10l %s %%N", partition,
                      sinfo.layout.is_long ? "%.10s %.4r %.8h %.10g %.6D %.11T %11i" : "%.6D %.6t");
 }
@@ -172,6 +177,8 @@ static int run(int argc, char **argv, struct error *err)
     if (command_start(&command, argc, argv, &sinfo.invocation, err) < 0 ||
         cluster_info_load(&sinfo.cluster, err) < 0)
         return -err->code;
+    if (sinfo.list_reasons && !sinfo.filter.states)
+        sinfo.filter.states = 1U << NODE_DOWN | 1U << NODE_DRAINING | 1U << NODE_DRAINED;
     autofree char *format = own_format(sinfo.cluster);
     autotable struct table table = { 0 };
     if (layout_table(&sinfo.layout, sinfo_fields, format, &table, err) < 0)

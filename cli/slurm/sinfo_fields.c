@@ -110,9 +110,30 @@ static const char *long_state(const void *row, struct cell *cell)
 
 static const char *reason(const void *row, struct cell *cell)
 {
-    if (!size_of(row))
-        return "none";
-    return node_of(row, 0)->up ? node_of(row, 0)->trouble ?: "none" : "Not responding";
+    return (size_of(row) ? node_reason(node_of(row, 0)) : NULL) ?: "none";
+}
+
+static const Drain *drain_of(const void *row)
+{
+    return size_of(row) ? node_of(row, 0)->drain : NULL;
+}
+
+static const char *drained_by(const void *row, struct cell *cell)
+{
+    return drain_of(row) ? cell_take(cell, drain_user(drain_of(row))) : "Unknown";
+}
+
+static const char *drained_by_with_uid(const void *row, struct cell *cell)
+{
+    if (!drain_of(row))
+        return "Unknown";
+    autofree char *user = drain_user(drain_of(row));
+    return cell_format(cell, "%s(%u)", user, drain_of(row)->uid);
+}
+
+static const char *drained_at(const void *row, struct cell *cell)
+{
+    return drain_of(row) ? cell_units(cell, format_instant(drain_of(row)->time)) : "Unknown";
 }
 
 static const char *gres(const void *row, struct cell *cell)
@@ -181,7 +202,7 @@ static const char *cpus_by_state(const void *row, struct cell *cell)
         const NodeInfo *node = node_of(row, i);
         uint32_t allocated = node->allocated_cpus < node->cpus ? node->allocated_cpus : node->cpus;
         usage.allocated += allocated;
-        *(node->up && !node->trouble ? &usage.idle : &usage.other) += node->cpus - allocated;
+        *(node_reason(node) ? &usage.other : &usage.idle) += node->cpus - allocated;
     }
     return usage_text(cell, usage);
 }
@@ -290,6 +311,9 @@ const struct field sinfo_fields[] = {
     { "Threads", 'Z', "THREADS", .text = threads, .traits = SHOWS_LEAST },
     { "Time", 'l', "TIMELIMIT", .text = time_limit, .rank = rank_time_limit,
       .traits = OF_PARTITION },
+    { "TimeStamp", 'H', "TIMESTAMP", .text = drained_at },
+    { "User", 'u', "USER", .text = drained_by },
+    { "UserLong", 'U', "USER", .text = drained_by_with_uid },
     { "Weight", 'w', "WEIGHT", .text = weight, .traits = SHOWS_LEAST },
     /* No site can set these, so each shows what Slurm's does for a site that did not. */
     { "Disk", 'd', "TMP_DISK", .fixed = "0" },

@@ -95,8 +95,7 @@ static int64_t seconds_allowed(const void *row)
 
 static int64_t seconds_left(const void *row)
 {
-    int64_t left = seconds_allowed(row) - (status_of(row)->time_limit_s ? seconds_used(row) : 0);
-    return left > 0 ? left : 0;
+    return status_of(row)->time_limit_s ? (int64_t)job_seconds_left(row) : INT64_MAX;
 }
 
 static const char *duration(struct cell *cell, int64_t seconds)

@@ -17,6 +17,7 @@ enum {
 struct subcommand {
     const char *name;
     const char *letters; /* Of the rows of long_options that it takes. */
+    bool needs_operand;
     const char *synopsis;
     const char *help;
     int (*run)(const struct sublet_options *options, struct error *err);
@@ -43,6 +44,12 @@ static const struct subcommand subcommands[] = {
       .synopsis = " [--dir DIR]",
       .help = "stop its daemons and kill its running jobs; the queue and the accounts are kept",
       .run = sublet_down },
+    { .name = "evacuate",
+      .letters = "dr",
+      .needs_operand = true,
+      .synopsis = " NODES [--reason TEXT] [--dir DIR]",
+      .help = "drain nodes for maintenance, and move their jobs away by checkpoints",
+      .run = sublet_evacuate },
     { .name = "doctor",
       .letters = "",
       .synopsis = "",
@@ -51,9 +58,13 @@ static const struct subcommand subcommands[] = {
 };
 
 static const struct option long_options[] = {
-    { "dir", required_argument, NULL, 'd' },   { "config", required_argument, NULL, 'f' },
-    { "nodes", required_argument, NULL, 'n' }, { "cpus", required_argument, NULL, 'c' },
-    { "help", no_argument, NULL, 'h' },        { 0 },
+    { "dir", required_argument, NULL, 'd' },
+    { "config", required_argument, NULL, 'f' },
+    { "nodes", required_argument, NULL, 'n' },
+    { "cpus", required_argument, NULL, 'c' },
+    { "reason", required_argument, NULL, 'r' },
+    { "help", no_argument, NULL, 'h' },
+    { 0 },
 };
 
 static void print_usage(FILE *out)
@@ -89,7 +100,10 @@ static int set_option(int letter, const char *value, struct sublet_options *opti
         return parse_count(value, 1, MAX_LOCAL_NODES, &options->nodes, err);
     if (letter == 'c')
         return parse_count(value, 1, MAX_NODE_CPUS, &options->cpus, err);
-    *(letter == 'd' ? &options->dir : &options->config) = value;
+    if (letter == 'r')
+        options->reason = value;
+    else
+        *(letter == 'd' ? &options->dir : &options->config) = value;
     return 0;
 }
 
@@ -100,6 +114,10 @@ static int run_subcommand(const struct subcommand *command, int argc, char **arg
     struct sublet_options options = { 0 };
     while (optind < argc) {
         const char *word = argv[optind];
+        if (*word != '-' && command->needs_operand && !options.operand) {
+            options.operand = argv[optind++];
+            continue;
+        }
         int row = 0;
         int letter = getopt_long(argc, argv, "+:h", long_options, &row);
         if (letter == 'h') {
@@ -114,6 +132,9 @@ static int run_subcommand(const struct subcommand *command, int argc, char **arg
         if (set_option(letter, optarg, &options, err) < 0)
             return error_prefix(err, "--%s", long_options[row].name);
     }
+    if (command->needs_operand && !options.operand)
+        return error_set(err, EINVAL, "something is missing; the usage is: sublet %s%s",
+                         command->name, command->synopsis);
     if (options.config && (options.nodes || options.cpus))
         return error_set(err, EINVAL, "--config names the nodes, so leave out --nodes and --cpus");
     return command->run(&options, err);

@@ -38,6 +38,22 @@ def test_show_nodes_partitions_and_config(cluster):
     assert re.search(r"^MinJobAge += \d+ sec$", config, re.MULTILINE)
 
 
+def test_the_settings_of_reclaims_are_shown(make_cluster):
+    cluster = make_cluster(
+        """
+        PreemptMode=SUSPEND,GANG PreemptExemptTime=2 ReclaimDeadline=90 MaxImageSpace=20G
+        NodeName=n1 CPUs=1 RealMemory=100
+        PartitionName=all Nodes=ALL GraceTime=15
+        """
+    )
+    partition = show(cluster, "partition")
+    assert (partition["PreemptMode"], partition["GraceTime"]) == ("SUSPEND", "15")
+    config = cluster.output("jane", "scontrol", "show", "config")
+    settings = dict(re.findall(r"^(\w+) += (.*)$", config, re.MULTILINE))
+    wanted = {"PreemptExemptTime": "00:02:00", "ReclaimDeadline": "90 sec", "MaxImageSpace": "20G"}
+    assert wanted.items() <= settings.items()
+
+
 def test_host_lists_need_no_cluster(make_cluster):
     cluster = make_cluster(start=False)
     own = {"SLURM_JOB_NODELIST": "a[08-10]"}
@@ -82,7 +98,9 @@ def test_mistakes_are_named(cluster):
         (["show", "node", "n9"], "Node n9 not found"),
         (["show", "partition", "bar"], "Partition bar not found"),
         (["show", "ndoes"], "did you mean nodes?"),
-        (["update", "JobId=1"], "update is not supported"),
+        (["update", "JobId=1"], "updating JobId is not supported"),
+        (["checkpoint"], "the job id is missing"),
+        (["checkpoint", "99"], "job 99: there is no such job"),
         (["hold", "99"], "job 99: "),
     ]:
         result = cluster.run("jane", "scontrol", *words, check=False)

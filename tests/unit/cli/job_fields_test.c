@@ -1,6 +1,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "cli/slurm/attempts.h"
 #include "cli/slurm/fields.h"
 #include "cli/slurm/record.h"
 #include "common/message.h"
@@ -115,6 +116,90 @@ static void tasks_go_by_their_array(void **state)
     assert_new_string(in_squeue("%i %A %F %K"), "7_0 9 7 0\n");
 }
 
+static void a_parked_job_says_when_its_image_is_out_of_reach(void **state)
+{
+    sample_job_init(&job, 7);
+    sample_job_start(&job, START);
+    sample_job_park(&job, START + 5000);
+    job.info.reason = "CheckpointNodeDown";
+    assert_new_string(in_squeue("%t %r"), "S CheckpointNodeDown\n");
+}
+
+static void a_job_that_resumed_at_its_limit_has_all_of_it_again(void **state)
+{
+    sample_job_init(&job, 7);
+    sample_job_start(&job, START);
+    job.status.time_limit_s = 600;
+    job.status.limit_base_ms = 600000;
+    job.status.run_ms = 610000;
+    assert_new_string(in_squeue("%M %l %L"), "11:15 10:00 8:45\n");
+    struct job_row row = job_row_of(&job.info, NOW);
+    assert_int_equal(job_end_ms(&row), START + 590000);
+}
+
+/* It ran for 5 s on two nodes, and was checkpointed. With two, it has been on n1 since START. */
+static void give_attempts(size_t count)
+{
+    static AttemptSummary first, second, *both[] = { &first, &second };
+    first = second = (AttemptSummary)ATTEMPT_SUMMARY__INIT;
+    first.number = 1;
+    first.nodes = "n[2-3]";
+    first.start_time = START - 9000;
+    MESSAGE_SET(&first, end_time, START - 4000);
+    MESSAGE_SET(&first, end, ATTEMPT_SUMMARY__END__CHECKPOINTED);
+    MESSAGE_SET(&first, run_ms, 5000);
+    MESSAGE_SET(&first, dump_ms, 1250);
+    MESSAGE_SET(&first, image_bytes, 3 << 19);
+    first.note = "two\nlines";
+    second.number = 2;
+    second.nodes = "n1";
+    second.start_time = START;
+    MESSAGE_SET(&second, restore_ms, 40);
+
+    sample_job_init(&job, 7);
+    sample_job_start(&job, START);
+    job.status.run_ms = 5000;
+    if (count == 1)
+        sample_job_park(&job, START + 5000);
+    job.status.attempts = both;
+    job.status.n_attempts = count;
+}
+
+static char *attempt_in_sacct(size_t index)
+{
+    autotable struct table table = { 0 };
+    const char *format = "jobid,attempt,state,allocnodes,elapsed,imagesize,dumptime,restoretime";
+    assert_int_equal(table_parse_report(sacct_fields, format, &table, &err), 0);
+    table_delimit(&table, "|", false);
+    struct table attempts = table_with_fields(&table, attempt_fields);
+    char *text = printed(&attempts, &(struct attempt_row){ job_row_of(&job.info, NOW), index });
+    free(attempts.columns);
+    return text;
+}
+
+static void each_attempt_has_a_line(void **state)
+{
+    give_attempts(2);
+    assert_int_equal(attempt_row_count(&job.info), 2);
+    assert_new_string(attempt_in_sacct(0), "7|1|CHECKPOINTED|2|00:00:05|1.50M|00:01.250|\n");
+    assert_new_string(attempt_in_sacct(1), "7|2|RUNNING|1|00:01:05|||00:00.040\n");
+    assert_new_string(in_sacct("elapsed,imagesize,restoretime"), "00:01:10|1.50M|00:00.040\n");
+    autofree char *record = in_scontrol();
+    assert_contains(record, " Attempt=1 On=n[2-3] From=");
+    assert_contains(record, " Ran=00:00:05 Outcome=CHECKPOINTED DumpTime=00:01.250 ImageSize=1.50M "
+                            "Cause=two?lines Attempt=2 On=n1 ");
+    assert_contains(record, " To=Unknown Ran=00:01:05 Outcome=RUNNING RestoreTime=00:00.040\n");
+}
+
+static void the_last_line_of_a_parked_job_is_its_wait(void **state)
+{
+    give_attempts(1);
+    assert_int_equal(attempt_row_count(&job.info), 2);
+    assert_new_string(attempt_in_sacct(1), "7||PENDING|0|00:00:00|||\n");
+    job.status.state = JOB_STATE__CANCELLED;
+    assert_new_string(attempt_in_sacct(1), "7||CANCELLED|0|00:00:00|||\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -124,6 +209,10 @@ int main(void)
         cmocka_unit_test(a_requeued_job_shows_nothing_of_its_last_run_but_the_note),
         cmocka_unit_test(an_ended_job_shows_its_code_or_signal),
         cmocka_unit_test(tasks_go_by_their_array),
+        cmocka_unit_test(a_parked_job_says_when_its_image_is_out_of_reach),
+        cmocka_unit_test(a_job_that_resumed_at_its_limit_has_all_of_it_again),
+        cmocka_unit_test(each_attempt_has_a_line),
+        cmocka_unit_test(the_last_line_of_a_parked_job_is_its_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
