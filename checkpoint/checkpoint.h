@@ -25,6 +25,14 @@ struct kept_sockets {
     uint64_t balance; /* As in a Finding. */
 };
 
+static inline size_t manifest_kept_sockets(const Manifest *manifest)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < manifest->n_sockets; i++)
+        count += manifest->sockets[i]->is_kept != 0;
+    return count;
+}
+
 /* Folders come as descriptors, so they may lie where the user cannot reach them by path. */
 struct checkpoint_setup {
     const Identity *user;

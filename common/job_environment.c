@@ -203,6 +203,9 @@ void environment_describe_node(const Lodging *lodging, const char *job_mount)
     autofree char *scratch = xasprintf("%s/" FILES_SCRATCH, job_mount);
     environment_set("TMPDIR", scratch);
     environment_set(JOB_MOUNT_VARIABLE, job_mount);
+    /* A job that had mapped sssd's ever-changing cache could not be restored. */
+    if (access("/var/lib/sss/mc", F_OK) == 0)
+        environment_set("SSS_NSS_USE_MEMCACHE", "NO");
     describe_gpus(lodging);
     forget_mpi_server();
 }

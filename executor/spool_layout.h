@@ -3,7 +3,7 @@
  *   identity, cgroups, agent, cache/, trash/
  *   spare/    becomes the next of these:
  *   attempts/JOB.ATTEMPT/
- *       record, keeper.sock, end
+ *       record, keeper.sock, anchor.sock, end
  *       hosts     the job's /etc/hosts, if its node is not named as the host is
  *       files/    script, agent and tmp/: what the job sees at the job mount
  *       fetched/  the image that it resumes from, if that came from another node
@@ -24,6 +24,7 @@
 
 #define ATTEMPT_RECORD_FILE "record"
 #define ATTEMPT_SOCKET "keeper.sock"
+#define ATTEMPT_ANCHOR "anchor.sock" /* Gives the sockets that its image needs. */
 #define ATTEMPT_END_FILE "end"
 #define ATTEMPT_END_RESERVED "end.spare" /* Its name until the keeper has a job. */
 #define ATTEMPT_HOSTS "hosts"

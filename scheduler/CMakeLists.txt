@@ -1,5 +1,5 @@
 sublet_library(scheduler
-  core/admission.c core/control.c core/core.c core/cover.c core/demand.c core/dispatch.c core/drains.c core/job.c
+  core/admission.c core/control.c core/core.c core/cover.c core/demand.c core/dispatch.c core/drains.c core/history.c core/saving.c core/job.c
   core/ending.c core/gres.c core/gres_admission.c core/lifecycle.c core/need.c
   core/orders.c core/outcome.c
   core/placement.c core/reconcile.c core/submission.c core/victims.c

@@ -1,27 +1,19 @@
 #include "executor/keeper/belongings.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <string.h>
 
-#include "checkpoint/process_stat.h"
 #include "common/file.h"
 #include "common/job_mount.h"
 #include "common/memory.h"
 
-static bool has_processes(pid_t agent)
+static bool has_second_line(const char *path)
 {
-    DIR *processes = opendir("/proc");
-    bool found = !processes;
-    for (const struct dirent *entry; !found && (entry = readdir(processes)) != NULL;) {
-        int pid = (int)strtol(entry->d_name, NULL, 10);
-        struct process_stat stat;
-        found = pid > 1 && pid != agent && process_stat_read(pid, &stat) == 0 && stat.state != 'Z';
-    }
-    if (processes)
-        closedir(processes);
-    return found;
+    autofree char *text = NULL;
+    struct error err;
+    return file_read(AT_FDCWD, path, SIZE_MAX, &text, NULL, &err) == 0 &&
+           strchr(text, '\n') != strrchr(text, '\n');
 }
 
 static bool has_ipc(pid_t agent)
@@ -32,27 +24,16 @@ static bool has_ipc(pid_t agent)
         return true;
     static const char *const tables[] = { "/proc/sysvipc/shm", "/proc/sysvipc/sem",
                                           "/proc/sysvipc/msg" };
-    for (size_t i = 0; i < ARRAY_LENGTH(tables); i++) {
-        autofree char *table = NULL;
-        struct error err;
-        if (file_read(AT_FDCWD, tables[i], SIZE_MAX, &table, NULL, &err) == 0 &&
-            strchr(table, '\n') != strrchr(table, '\n'))
-            return true; /* There is a line below the titles. */
-    }
+    for (size_t i = 0; i < ARRAY_LENGTH(tables); i++)
+        if (has_second_line(tables[i])) /* The first has titles. */
+            return true;
     return false;
 }
 
-int find_belongings(const Assignment *assignment, pid_t agent, struct error *err)
+bool has_belongings(const Assignment *assignment, pid_t agent)
 {
+    autofree char *processes = xasprintf("%s/cgroup.procs", assignment->job_cgroup->tree);
     autofree char *scratch = xasprintf("%s/" FILES_SCRATCH, assignment->job_mount);
-    const char *what = NULL;
-    if (has_processes(agent))
-        what = "a process";
-    else if (!folder_is_empty(scratch))
-        what = "files in $TMPDIR";
-    else if (!folder_is_empty("/dev/shm") || has_ipc(agent))
-        what = "shared memory or semaphores";
-    return what ? error_set(err, ENOTSUP, "it has %s on node %s, and only its first node is saved",
-                            what, assignment->node)
-                : 0;
+    return has_second_line(processes) || !folder_is_empty(scratch) ||
+           !folder_is_empty("/dev/shm") || has_ipc(agent);
 }

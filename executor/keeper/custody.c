@@ -7,52 +7,27 @@
 
 #include "checkpoint/image.h"
 #include "common/clock.h"
+#include "common/cluster_dir.h"
 #include "common/file.h"
 #include "common/log.h"
 #include "common/message.h"
-#include "executor/agent/agent.h"
 #include "executor/cgroup_files.h"
 #include "executor/keeper/as_user.h"
-#include "executor/keeper/belongings.h"
+#include "executor/keeper/phases.h"
 #include "executor/keeper/sandbox.h"
+#include "executor/keeper/saving.h"
+#include "executor/keeper/time_limit.h"
 #include "executor/keeper/verdict.h"
 #include "executor/keeper/worker.h"
 #include "executor/spool_layout.h"
 
 enum {
-    FREEZE_PATIENCE_MS = 10 * 1000,
-    /* A dump or a restore that is slower than this has hung, or been stopped by its user. */
-    CRIU_PATIENCE_MS = 5 * 60 * 1000,
-    CRIU_PATIENCE_MS_PER_MIB = 100,
     LONGEST_FREEZE_MS = 60 * 60 * 1000,
+    LONGEST_LONE_PAUSE_MS = 60 * 1000, /* With no executor to lift its ceiling. */
     BYTES_PER_BLOCK = 512,
-    FOLLOWER_PATIENCE_MS = 2000,
-    LOWEST_PRIORITY = 19,
     START_PATIENCE_MS = 10 * 60 * 1000,
-    /* A job in a passing state runs on for twice as long before each new try at its dump. */
-    FIRST_LOITER_MS = 5,
-    LAST_LOITER_MS = 640,
+    CALL_OFF_PATIENCE_MS = 1000,
 };
-
-/* From PID 1, this reaches every other process of the job. */
-static void signal_all(int signal)
-{
-    kill(-1, signal);
-}
-
-static void enter_phase(struct custody *custody, enum phase phase, int report_fd,
-                        int64_t patience_ms)
-{
-    cleanup_fd(&custody->report_fd);
-    custody->phase = phase;
-    custody->report_fd = report_fd;
-    custody->phase_deadline = patience_ms < 0 ? 0 : steady_clock_ms() + patience_ms;
-}
-
-static int64_t criu_patience_ms(const struct custody *custody)
-{
-    return CRIU_PATIENCE_MS + (int64_t)memory_mib_of(custody) * CRIU_PATIENCE_MS_PER_MIB;
-}
 
 /* The first executor says when the job's cgroups are there, unless it dies first. */
 static void await_cgroups(struct custody *custody)
@@ -61,6 +36,8 @@ static void await_cgroups(struct custody *custody)
     if (!message || message->kind_case != TO_KEEPER__KIND_CONFINEMENT)
         finish(custody, ATTEMPT_END__OUTCOME__NEVER_RAN);
     custody->assignment->job_cgroup = take_pointer(&message->confinement->job_cgroup);
+    ceiling_set(&custody->ceiling, custody->assignment->job_cgroup,
+                custody->assignment->ceiling_mib);
 }
 
 static void begin_anew(struct custody *custody)
@@ -103,11 +80,16 @@ static void begin_restore(struct custody *custody)
 
 int custody_prepare(struct custody *custody, struct error *err)
 {
-    *custody = (struct custody){ .report_fd = -1, .end = ATTEMPT_END__INIT };
+    *custody = (struct custody){
+        .link.fd = KEEPER_FD, .report_fd = -1, .ceiling.fd = -1, .end = ATTEMPT_END__INIT
+    };
     if ((custody->folder_fd = folder_open(AT_FDCWD, ".", err)) < 0 ||
         (custody->end_fd = reserve_end(err)) < 0)
         return -err->code;
-    return 0;
+    custody->link.listening_fd = socket_listen_at(custody->folder_fd, ATTEMPT_SOCKET);
+    return custody->link.listening_fd < 0
+               ? error_from_errno(err, "cannot make a socket in the spool")
+               : 0;
 }
 
 void custody_begin(struct custody *custody, Assignment *assignment)
@@ -124,137 +106,39 @@ void custody_begin(struct custody *custody, Assignment *assignment)
         begin_anew(custody);
 }
 
-static void set_frozen(const struct custody *custody, bool frozen)
+static void leave(struct custody *custody, const Order *order)
 {
-    struct error err;
-    const CgroupPaths *cgroup = custody->assignment->job_cgroup;
-    if (cgroup && freezer_set(cgroup->tree, frozen, &err) < 0)
-        log_line("job %u: %s", status_of(custody)->id, err.message);
-}
-
-/* SIGTERM now, and SIGKILL after KillWait. */
-static void stop(struct custody *custody, AttemptEnd__Outcome outcome)
-{
-    custody->stop_outcome = outcome;
-    enter_phase(custody, STOPPING, -1, (int64_t)custody->assignment->launch->kill_wait_s * 1000);
-    /* Frozen, so that a shell cannot see its command die and run on before its own signal comes. */
-    set_frozen(custody, true);
-    sigqueue(custody->agent, AGENT_SIGNAL_STOP, (union sigval){ 0 });
-    signal_all(SIGTERM);
-    signal_all(SIGCONT);
-    set_frozen(custody, false);
-}
-
-/* Its CPUs are the owner's already, so it gets only what the owner leaves idle. */
-static void give_way(const struct custody *custody)
-{
-    setpriority(PRIO_USER, custody->assignment->launch->context->identity->uid, LOWEST_PRIORITY);
-    autofree char *session = xasprintf("/proc/%d/autogroup", custody->agent);
-    struct error ignored; /* The kernel may not group processes by session at all. */
-    file_set(AT_FDCWD, session, "19", &ignored);
-}
-
-static void fail_dump(struct custody *custody, const struct error *err)
-{
-    set_frozen(custody, true);
-    worker_discard_image(custody->folder_fd);
-    custody_reap(custody);
-    if (custody->agent_has_ended && WIFEXITED(custody->wait_status))
-        finish(custody, ATTEMPT_END__OUTCOME__EXITED); /* It finished just as it was chosen. */
-    if (err->code == EAGAIN && custody->loiter_ms < LAST_LOITER_MS && !custody->agent_has_ended) {
-        custody->loiter_ms = custody->loiter_ms ? 2 * custody->loiter_ms : FIRST_LOITER_MS;
-        custody->end.has_read_bytes = false;
-        custody->end.read_bytes = custody->end.written_bytes = 0;
-        enter_phase(custody, LOITERING, -1, custody->loiter_ms);
-        set_frozen(custody, false);
-        return;
-    }
-    explain_loss(custody, "checkpointed", err);
-    if (custody->agent_has_ended)
-        finish(custody, ATTEMPT_END__OUTCOME__STOPPED);
-    give_way(custody);
-    stop(custody, ATTEMPT_END__OUTCOME__STOPPED);
-}
-
-static int begin_dump(struct custody *custody, struct error *err)
-{
-    const Assignment *assignment = custody->assignment;
-    custody->ran_until = custody->ran_until ?: steady_clock_ms();
-    /* Even if it has not opened its devices yet, it might resume where it has others. */
-    if (assignment->job_has_devices)
-        return error_set(err, ENOTSUP, "the state of a GPU or another device cannot be saved");
-    if (!assignment->job_cgroup)
-        return error_set(err, ENOTSUP, "node %s has no cgroups to freeze it with",
-                         assignment->node);
-    if (freezer_stop_all(assignment->job_cgroup->tree, FREEZE_PATIENCE_MS, err) < 0)
-        return -err->code;
-    custody_reap(custody);
-    sandbox_add_io(&custody->end);
-
-    Manifest facts = MANIFEST__INIT;
-    facts.root_pid = custody->agent;
-    facts.last_pid = sandbox_last_pid(err);
-    MESSAGE_SET(&facts, was_warned, custody->was_warned);
-    MESSAGE_SET(&facts, was_out_of_memory, was_out_of_memory(custody));
-    int report_fd =
-        facts.last_pid < 0 ? -1 : worker_start_dump(assignment, custody->folder_fd, &facts, err);
-    if (report_fd < 0)
-        return -err->code;
-    enter_phase(custody, DUMPING, report_fd, criu_patience_ms(custody));
-    return 0;
-}
-
-static void send_signal(const struct custody *custody, int signal, SignalTarget target)
-{
-    if (target == SIGNAL_TARGET__EVERY_PROCESS)
-        signal_all(signal);
-    else
-        sigqueue(custody->agent,
-                 target == SIGNAL_TARGET__STEPS ? AGENT_SIGNAL_STEPS : AGENT_SIGNAL_SCRIPT,
-                 (union sigval){ .sival_int = signal });
-}
-
-static void freeze(struct custody *custody)
-{
-    set_frozen(custody, true);
-    if (!custody->assignment->job_cgroup)
-        signal_all(SIGSTOP);
-    custody->ran_until = steady_clock_ms();
-    enter_phase(custody, FROZEN, -1, LONGEST_FREEZE_MS);
-}
-
-static void thaw(struct custody *custody)
-{
-    custody->running_since += steady_clock_ms() - custody->ran_until;
-    custody->ran_until = 0;
-    enter_phase(custody, RUNNING, -1, -1);
-    set_frozen(custody, false);
-    if (!custody->assignment->job_cgroup)
-        signal_all(SIGCONT);
-}
-
-static void obey_while_running(struct custody *custody, const Order *order)
-{
-    struct error err;
-    if (order->kind == ORDER__KIND__FREEZE) {
-        if (custody->phase == RUNNING)
-            freeze(custody);
-        return;
-    }
-    if (order->kind == ORDER__KIND__CHECKPOINT) {
-        if (begin_dump(custody, &err) < 0)
-            fail_dump(custody, &err);
-        return;
-    }
-    if (order->follows_checkpoint &&
-        find_belongings(custody->assignment, custody->agent, &err) < 0) {
-        MESSAGE_SET(&custody->end, spoils_checkpoint, true);
-        explain_loss(custody, "checkpointed", &err);
-    }
+    if (order->why && is_first_node(custody))
+        explain_order(custody, order);
     announce_order(custody, order);
-    if (order->kind == ORDER__KIND__EVICT || custody->phase == FROZEN)
+    if (order->kind == ORDER__KIND__EVICT) {
+        evict(custody, order);
+        return;
+    }
+    if (custody->phase == FROZEN)
         give_way(custody);
     stop(custody, ATTEMPT_END__OUTCOME__STOPPED);
+}
+
+/* For a job that has begun, and is neither being dumped nor stopping. */
+static void obey_while_whole(struct custody *custody, const Order *order)
+{
+    switch (order->kind) {
+    case ORDER__KIND__THAW:
+        if (custody->phase != RUNNING && custody->phase != PAUSED)
+            thaw(custody);
+        break;
+    case ORDER__KIND__FREEZE:
+        if (custody->phase != FROZEN)
+            freeze(custody, FROZEN, order->without_limit ? -1 : LONGEST_FREEZE_MS);
+        break;
+    case ORDER__KIND__EXAMINE:
+    case ORDER__KIND__CHECKPOINT:
+        saving_obey(custody, order);
+        break;
+    default:
+        leave(custody, order);
+    }
 }
 
 static void begin_running(struct custody *custody)
@@ -263,8 +147,9 @@ static void begin_running(struct custody *custody)
     enter_phase(custody, RUNNING, -1, -1);
     if (custody->agent_has_ended)
         finish(custody, ATTEMPT_END__OUTCOME__EXITED);
-    if (custody->postponed)
-        obey_while_running(custody, custody->postponed);
+    automessage Order *postponed = take_pointer(&custody->postponed);
+    if (postponed)
+        obey_while_whole(custody, postponed);
 }
 
 static void read_start(struct custody *custody)
@@ -284,25 +169,40 @@ static void read_start(struct custody *custody)
     fail_launch(custody, &err);
 }
 
+static void resume(struct custody *custody)
+{
+    message_free(take_pointer(&custody->finding));
+    sandbox_offer_to_oom_killer(false);
+    custody->phase = RESUMING;
+    worker_allow(custody->report_fd);
+}
+
+static void read_restore(struct custody *custody)
+{
+    struct worker_report report = worker_read(custody->report_fd);
+    if (report.kind == WORKER_DONE) {
+        begin_running(custody);
+    } else if (report.kind == WORKER_FAILED) {
+        fail_restore(custody, &report.err);
+    } else if (status_of(custody)->image->is_anchored) {
+        Finding finding = FINDING__INIT;
+        finding.kind = FINDING__KIND__RESTORED;
+        finding.round = status_of(custody)->round;
+        custody->phase = RESTORED;
+        custody->finding = message_copy(&finding);
+    } else {
+        resume(custody);
+    }
+}
+
 void custody_read_report(struct custody *custody)
 {
-    if (custody->phase == STARTING) {
+    if (custody->phase == STARTING)
         read_start(custody);
-        return;
-    }
-    struct worker_report report = worker_read(custody->report_fd);
-    if (report.kind == WORKER_ASKS_TO_RESUME) {
-        custody->phase = RESUMING;
-        worker_allow(custody->report_fd);
-    } else if (custody->phase == DUMPING && report.kind == WORKER_DONE) {
-        finish(custody, ATTEMPT_END__OUTCOME__CHECKPOINTED);
-    } else if (custody->phase == DUMPING) {
-        fail_dump(custody, &report.err);
-    } else if (report.kind == WORKER_DONE) {
-        begin_running(custody);
-    } else {
-        fail_restore(custody, &report.err);
-    }
+    else if (custody->phase == SAVING)
+        saving_read_report(custody);
+    else
+        read_restore(custody);
 }
 
 /* Ends an attempt whose script has not begun. If it has, the phase moves on instead. */
@@ -310,70 +210,80 @@ static void call_off_start(struct custody *custody)
 {
     struct error ignored; /* If it will not freeze, it is stuck before its script. */
     if (custody->assignment->job_cgroup)
-        freezer_stop_all(custody->assignment->job_cgroup->tree, FREEZE_PATIENCE_MS / 10, &ignored);
+        freezer_stop_all(custody->assignment->job_cgroup->tree, CALL_OFF_PATIENCE_MS, &ignored);
     read_start(custody);
     if (custody->phase == STARTING)
         finish(custody, ATTEMPT_END__OUTCOME__NEVER_RAN);
 }
 
-static _Noreturn void abandon_dump(struct custody *custody, const char *why)
+static void hurry(struct custody *custody, const Order *order)
 {
-    struct error err;
-    error_set(&err, ETIMEDOUT, "%s", why);
+    if (custody->phase == SAVING || custody->phase == LOITERING || custody->phase == WAITING)
+        saving_abandon(custody, order->why);
+    if (custody->phase == STOPPING || (custody->phase == WARNED && !custody->has_grace))
+        finish(custody, custody->stop_outcome);
+}
+
+static void obey_while_dumping(struct custody *custody, const Order *order)
+{
+    if (order->kind != ORDER__KIND__STOP && order->kind != ORDER__KIND__EVICT)
+        return;
     signal_all(SIGKILL);
-    explain_loss(custody, "checkpointed", &err);
+    if (order->why && is_first_node(custody))
+        explain_order(custody, order);
+    announce_order(custody, order);
     finish(custody, ATTEMPT_END__OUTCOME__STOPPED);
 }
 
-static void hurry(struct custody *custody)
+/* It may have been frozen by its executor, for an owner who now wants its place. */
+static void obey_while_ending(struct custody *custody, const Order *order)
 {
-    if (custody->phase == DUMPING || custody->phase == LOITERING)
-        abandon_dump(custody, "the owner needed its memory, and could wait no longer");
-    if (custody->phase == STOPPING)
-        finish(custody, custody->stop_outcome);
+    if (custody->phase == WARNED && order->cause == STOP_CAUSE__CANCEL) {
+        stop(custody, custody->stop_outcome);
+        return;
+    }
+    if (order->kind != ORDER__KIND__STOP && order->kind != ORDER__KIND__THAW && !custody->has_grace)
+        give_way(custody);
+    set_frozen(custody, false);
+}
+
+static void change_course(struct custody *custody, const Order *order)
+{
+    if (custody->phase == RESTORED && order->may_resume)
+        resume(custody);
+    bool is_thaw = order->kind == ORDER__KIND__THAW;
+    if (custody->phase == STARTING && !is_thaw)
+        call_off_start(custody);
+    if (custody->phase == RESUMING) {
+        message_free(custody->postponed);
+        custody->postponed = message_copy(order);
+    } else if (custody->phase < RESUMING) {
+        if (!is_thaw)
+            finish(custody, ATTEMPT_END__OUTCOME__NEVER_RAN);
+    } else if (custody->phase == SAVING && custody->saving->kind == ORDER__KIND__CHECKPOINT) {
+        obey_while_dumping(custody, order);
+    } else if (custody->phase >= WARNED) {
+        obey_while_ending(custody, order);
+    } else {
+        obey_while_whole(custody, order);
+    }
 }
 
 void custody_obey(struct custody *custody, const Order *order)
 {
-    if (order->kind == ORDER__KIND__SIGNAL) {
-        if (custody->phase == RUNNING || custody->phase == STOPPING)
-            send_signal(custody, (int)order->signal, order->target);
-        return;
-    }
-    if (order->kind == ORDER__KIND__THAW) {
-        if (custody->phase == FROZEN)
-            thaw(custody);
-        return;
-    }
-    if (order->kind == ORDER__KIND__HURRY) {
-        hurry(custody);
-        return;
-    }
-    if (custody->phase == STARTING)
-        call_off_start(custody);
-    switch (custody->phase) {
-    case RESTORING:
-        finish(custody, ATTEMPT_END__OUTCOME__NEVER_RAN);
-    case RESUMING:
-        message_free(custody->postponed);
-        custody->postponed = message_copy(order);
+    switch (order->kind) {
+    case ORDER__KIND__SIGNAL:
+        if (custody->phase == RUNNING || custody->phase == PAUSED || custody->phase >= WARNED)
+            signal_job(custody, (int)order->signal, order->target);
         break;
-    case RUNNING:
-    case FROZEN:
-    case LOITERING:
-        obey_while_running(custody, order);
+    case ORDER__KIND__HURRY:
+        hurry(custody, order);
         break;
-    case DUMPING:
-        if (order->kind == ORDER__KIND__CHECKPOINT)
-            break;
-        signal_all(SIGKILL);
-        announce_order(custody, order);
-        finish(custody, ATTEMPT_END__OUTCOME__STOPPED);
+    case ORDER__KIND__CEILING:
+        ceiling_set(&custody->ceiling, custody->assignment->job_cgroup, order->mib);
+        break;
     default:
-        /* It has had its SIGTERM, and now an owner wants its place; the executor has frozen it. */
-        if (order->kind != ORDER__KIND__STOP)
-            give_way(custody);
-        set_frozen(custody, false);
+        change_course(custody, order);
     }
 }
 
@@ -391,64 +301,55 @@ void custody_reap(struct custody *custody)
             MESSAGE_SET(&custody->end, written_bytes, (uint64_t)usage.ru_oublock * BYTES_PER_BLOCK);
         }
     /* In the other phases a report is still to come, and tells what the agent's end means. */
-    if (custody->agent_has_ended &&
-        (custody->phase == RUNNING || custody->phase == FROZEN || custody->phase == LOITERING))
-        finish(custody, ATTEMPT_END__OUTCOME__EXITED);
-    if (custody->agent_has_ended && custody->phase == STOPPING)
-        finish(custody, custody->stop_outcome);
+    if (custody->agent_has_ended && custody->phase >= RUNNING && custody->phase != SAVING)
+        finish(custody,
+               custody->phase >= WARNED ? custody->stop_outcome : ATTEMPT_END__OUTCOME__EXITED);
 }
 
 static void pass_deadline(struct custody *custody)
 {
     struct error err;
+    Order eviction = ORDER__INIT;
     switch (custody->phase) {
     case LOITERING:
-        if (begin_dump(custody, &err) < 0)
-            fail_dump(custody, &err);
+        saving_try(custody);
         break;
     case STARTING:
         error_set(&err, ETIMEDOUT,
                   "its working folder, an output file or its login shell does not answer");
         signal_all(SIGKILL);
         fail_launch(custody, &err);
+    case PAUSED:
+        if (custody->link.fd < 0)
+            ceiling_set(&custody->ceiling, custody->assignment->job_cgroup, 0);
+        enter_phase(custody, PAUSED, -1, LONGEST_LONE_PAUSE_MS);
+        break;
+    case FROZEN:
+        eviction.kind = ORDER__KIND__EVICT;
+        eviction.why = "an owner kept its CPUs for longer than a job may stay frozen";
+        leave(custody, &eviction);
+        break;
+    case WARNED:
+        give_way(custody);
+        stop(custody, custody->stop_outcome);
+        break;
     case STOPPING:
         finish(custody, custody->stop_outcome);
-    case FROZEN:
-        custody->end.note = "an owner kept its CPUs for longer than a job may stay frozen";
-        finish(custody, ATTEMPT_END__OUTCOME__STOPPED);
-    case DUMPING:
-        abandon_dump(custody, "CRIU took too long");
+    case SAVING:
+        saving_abandon(custody, "CRIU took too long");
     default:
         error_set(&err, ETIMEDOUT, "CRIU took too long");
         fail_restore(custody, &err);
     }
 }
 
-/* Returns when it must next be called, or 0. The limit counts time spent running, in all attempts.
- */
-static int64_t enforce_time_limit(struct custody *custody, int64_t now)
+static void keep_below_ceiling(struct custody *custody)
 {
-    const JobStatus *status = status_of(custody);
-    int64_t limit = custody->running_since + (int64_t)status->time_limit_s * 1000 - status->run_ms;
-    const WarningSignal *warning = request_of(custody)->warning;
-    if (warning && !custody->was_warned) {
-        /* A script that is warned before its second line has had no chance to set a trap. */
-        int64_t earliest = custody->running_since + 1000 - status->run_ms;
-        int64_t due = limit - (int64_t)warning->lead_s * 1000;
-        due = due > earliest ? due : earliest;
-        if (now < due && due < limit)
-            return due;
-        custody->was_warned = true;
-        send_signal(custody, (int)warning->signal, warning->target);
-    }
-    if (now < limit)
-        return limit;
-    /* The first node goes first, so that its script does not see its steps fail. */
-    if (!is_first_node(custody) && now < limit + FOLLOWER_PATIENCE_MS)
-        return limit + FOLLOWER_PATIENCE_MS;
-    announce(custody, "CANCELLED", " DUE TO TIME LIMIT");
-    stop(custody, ATTEMPT_END__OUTCOME__TIMED_OUT);
-    return custody->phase_deadline;
+    bool is_reached = ceiling_is_reached(&custody->ceiling, custody->assignment->job_cgroup);
+    if (custody->phase == RUNNING && is_reached)
+        freeze(custody, PAUSED, LONGEST_LONE_PAUSE_MS);
+    else if (custody->phase == PAUSED && !is_reached)
+        thaw(custody);
 }
 
 int custody_keep_time(struct custody *custody)
@@ -456,10 +357,23 @@ int custody_keep_time(struct custody *custody)
     int64_t now = steady_clock_ms();
     if (custody->phase_deadline && now >= custody->phase_deadline)
         pass_deadline(custody);
-    int64_t next = custody->phase_deadline;
-    if (custody->phase == RUNNING && status_of(custody)->time_limit_s)
-        next = enforce_time_limit(custody, now);
+    keep_below_ceiling(custody);
+    int64_t next =
+        custody->phase == RUNNING ? time_limit_enforce(custody, now) : custody->phase_deadline;
     if (!next)
         return -1;
     return next - now < INT_MAX ? (int)(next - now) : INT_MAX;
+}
+
+void custody_report(struct custody *custody)
+{
+    if (custody->phase < RESTORED && custody->ceiling.mib == 0)
+        return;
+    FromKeeper state = FROM_KEEPER__INIT;
+    state.has_started = custody->running_since != 0;
+    state.finding = custody->finding;
+    MESSAGE_SET(&state, is_saving, custody->phase == SAVING || custody->phase == LOITERING);
+    MESSAGE_SET(&state, ceiling_mib, custody->ceiling.mib);
+    MESSAGE_SET(&state, is_paused, custody->phase == PAUSED);
+    executor_link_tell(&custody->link, &state);
 }

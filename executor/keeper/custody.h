@@ -1,9 +1,10 @@
 /* One attempt, from its start to its end, as its keeper sees it.
  *
- *   STARTING ─────────────┐            ┌─► DUMPING ─► (checkpointed)
- *                         ├─► RUNNING ─┤      │ fails
- *   RESTORING ► RESUMING ─┘     ▲ ▼    └─► STOPPING
- *                              FROZEN
+ *   STARTING ────────────────────────┐            ┌─► SAVING ─► (checkpointed)
+ *                                    ├─► RUNNING ─┤    ▲ │ ▲ ▼
+ *   RESTORING ► RESTORED ► RESUMING ─┘    ▲   ▼   │    │ ▼ LOITERING
+ *                                       FROZEN,   │  WAITING ─► FROZEN, RUNNING or on
+ *                                       PAUSED    └─► WARNED ─► STOPPING
  *
  * Any of these functions may end the attempt. That kills what is left of the job, leaves an
  * AttemptEnd in the attempt's folder, and exits. */
@@ -12,34 +13,46 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "common/error.h"
-#include "executor/keeper.pb-c.h"
+#include "checkpoint/checkpoint.h"
+#include "executor/keeper/ceiling.h"
+#include "executor/keeper/executor_link.h"
 
 enum phase {
     STARTING,
     RESTORING,
+    RESTORED, /* It waits for its parts on other nodes. */
     RESUMING,
     RUNNING,
+    PAUSED, /* At its ceiling. */
     FROZEN,
-    DUMPING,
+    WAITING,   /* Frozen, for the answer to a Finding. */
+    SAVING,    /* It is being examined or dumped. */
     LOITERING, /* It runs for a moment, to get out of a state in which it cannot be dumped. */
+    WARNED,
     STOPPING
 };
 
 struct custody {
     Assignment *assignment;
+    struct executor_link link;
     int folder_fd, end_fd;
     enum phase phase;
     int report_fd; /* What the phase waits on: the agent's start, or a worker. May be -1. */
     pid_t agent;
     bool agent_has_ended;
     int wait_status;
-    int64_t running_since; /* On the steady clock, as are the next two; 0 if not yet or never. */
+    int64_t running_since; /* On the steady clock, as are the next three; 0 if not yet or never. */
     int64_t ran_until;
     int64_t phase_deadline;
+    int64_t saving_since;
     int64_t loiter_ms;
-    bool was_warned, was_out_of_memory;
-    Order *postponed; /* One that came while RESUMING. */
+    bool was_warned, was_out_of_memory, is_at_limit;
+    bool has_grace;   /* While WARNED: the site has promised it the time. */
+    Order *saving;    /* The last EXAMINE or CHECKPOINT, until the job runs on. */
+    Order *postponed; /* One that came before it had resumed. */
+    Finding *finding; /* While RESTORED or WAITING. */
+    struct ceiling ceiling;
+    struct kept_sockets kept;
     AttemptEnd__Outcome stop_outcome;
     AttemptEnd end; /* As far as it is known. */
 };
@@ -51,6 +64,9 @@ void custody_begin(struct custody *custody, Assignment *assignment);
 void custody_obey(struct custody *custody, const Order *order);
 void custody_read_report(struct custody *custody);
 void custody_reap(struct custody *custody);
+
+/* Tells the executor what has changed. */
+void custody_report(struct custody *custody);
 
 /* Does what is due, and returns the milliseconds until more is, or -1. */
 int custody_keep_time(struct custody *custody);

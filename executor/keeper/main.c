@@ -5,10 +5,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 
-#include "common/cluster_dir.h"
-#include "common/file.h"
 #include "common/log.h"
 #include "common/message.h"
 #include "executor/keeper/custody.h"
@@ -16,39 +13,14 @@
 #include "executor/keeper/sandbox.h"
 #include "executor/spool_layout.h"
 
-struct executor_link {
-    int fd;           /* -1 while no executor is connected. */
-    int listening_fd; /* For the next executor. */
-    bool knows_running;
-};
-
-static void accept_executor(struct executor_link *link)
+static void take_order(struct custody *custody)
 {
-    cleanup_fd(&link->fd);
-    link->fd = accept4(link->listening_fd, NULL, NULL, SOCK_CLOEXEC);
-    link->knows_running = false;
-}
-
-static void take_order(struct executor_link *link, struct custody *custody)
-{
-    automessage ToKeeper *message = message_receive(link->fd, &to_keeper__descriptor);
-    if (!message)
-        cleanup_fd(&link->fd);
-    else if (message->kind_case == TO_KEEPER__KIND_ORDER)
+    automessage ToKeeper *message = executor_link_receive(&custody->link);
+    if (message && message->kind_case == TO_KEEPER__KIND_ORDER)
         custody_obey(custody, message->order);
 }
 
-static void report_running(struct executor_link *link, const struct custody *custody)
-{
-    if (link->fd < 0 || link->knows_running || !custody->running_since)
-        return;
-    FromKeeper message = FROM_KEEPER__INIT;
-    message.running = link->knows_running = true;
-    message_send(link->fd, &message);
-}
-
-static _Noreturn void keep(struct executor_link *link, struct custody *custody,
-                           Assignment *assignment)
+static _Noreturn void keep(struct custody *custody, Assignment *assignment)
 {
     sigset_t children;
     sigemptyset(&children);
@@ -58,18 +30,20 @@ static _Noreturn void keep(struct executor_link *link, struct custody *custody,
     custody_begin(custody, assignment);
     for (;;) {
         int timeout_ms = custody_keep_time(custody);
-        report_running(link, custody);
+        custody_report(custody);
         enum {
             REPORT,
             CHILDREN,
             ORDERS,
-            EXECUTOR
+            EXECUTOR,
+            CEILING /* It only wakes the loop. */
         };
         struct pollfd watched[] = {
             [REPORT] = { custody->report_fd, POLLIN, 0 },
             [CHILDREN] = { children_fd, POLLIN, 0 },
-            [ORDERS] = { link->fd, POLLIN, 0 },
-            [EXECUTOR] = { link->listening_fd, POLLIN, 0 },
+            [ORDERS] = { custody->link.fd, POLLIN, 0 },
+            [EXECUTOR] = { custody->link.listening_fd, POLLIN, 0 },
+            [CEILING] = { custody->ceiling.fd, POLLIN, 0 },
         };
         poll(watched, ARRAY_LENGTH(watched), timeout_ms);
         /* One at a time, since each may change what the others are. */
@@ -79,9 +53,9 @@ static _Noreturn void keep(struct executor_link *link, struct custody *custody,
         else if (watched[CHILDREN].revents && read(children_fd, &info, sizeof info) > 0)
             custody_reap(custody);
         else if (watched[ORDERS].revents)
-            take_order(link, custody);
+            take_order(custody);
         else if (watched[EXECUTOR].revents)
-            accept_executor(link);
+            executor_link_accept(&custody->link);
     }
 }
 
@@ -96,17 +70,6 @@ static int probe(char **arguments)
     return 1;
 }
 
-/* Does what it can before there is a job. Returns the socket on which later executors call. */
-static int prepare(const char *spool, const char *job_mount, struct custody *custody,
-                   struct error *err)
-{
-    if (sandbox_prepare(err) < 0 || custody_prepare(custody, err) < 0 ||
-        sandbox_lay_out(spool, job_mount, err) < 0)
-        return -err->code;
-    int fd = socket_listen_at(custody->folder_fd, ATTEMPT_SOCKET);
-    return fd < 0 ? error_from_errno(err, "cannot make a socket in the spool") : fd;
-}
-
 /* `sublet-keeper SPOOL JOB_MOUNT`, in the attempt's folder. */
 int main(int argc, char **argv)
 {
@@ -119,12 +82,11 @@ int main(int argc, char **argv)
 
     struct error err;
     struct custody custody;
-    struct executor_link link = { .fd = KEEPER_FD,
-                                  .listening_fd = prepare(argv[1], argv[2], &custody, &err) };
-    if (link.listening_fd < 0)
+    if (sandbox_prepare(&err) < 0 || custody_prepare(&custody, &err) < 0 ||
+        sandbox_lay_out(argv[1], argv[2], &err) < 0)
         log_fatal(&err);
-    const ToKeeper *first = message_receive(link.fd, &to_keeper__descriptor);
+    const ToKeeper *first = executor_link_receive(&custody.link);
     if (!first || first->kind_case != TO_KEEPER__KIND_ASSIGNMENT)
         return 0; /* The executor thought better of it, or died. */
-    keep(&link, &custody, first->assignment);
+    keep(&custody, first->assignment);
 }

@@ -18,6 +18,7 @@
 #include "executor/spool_layout.h"
 
 #define HOSTS_FILE "/etc/hosts"
+#define NSCD_FOLDER "/var/run/nscd"
 #define LAST_PID_FILE "/proc/sys/kernel/ns_last_pid"
 
 enum {
@@ -60,6 +61,10 @@ int sandbox_lay_out(const char *spool, const char *job_mount, struct error *err)
         return -err->code;
     if (mount(ATTEMPT_FILES, job_mount, NULL, MS_BIND, NULL) < 0)
         return error_from_errno(err, "cannot mount the job's files at %s", job_mount);
+    /* Its clients map its cache, which no restore could give back. Without it they ask its sources.
+     */
+    if (mount("tmpfs", NSCD_FOLDER, "tmpfs", MS_RDONLY, NULL) < 0 && errno != ENOENT)
+        return error_from_errno(err, "cannot hide " NSCD_FOLDER " from the job");
     return 0;
 }
 
@@ -181,17 +186,46 @@ void sandbox_await_child(pid_t pid, int patience_ms)
         kill(pid, SIGKILL);
 }
 
-void sandbox_add_io(AttemptEnd *end)
+void sandbox_clear(const Assignment *assignment)
+{
+    umount2("/dev/shm", MNT_DETACH);
+    umount2(assignment->job_mount, MNT_DETACH);
+}
+
+/* Calls back with the path of this file of each process but the keeper. */
+static void visit_processes(const char *file, void (*visit)(const char *path, void *context),
+                            void *context)
 {
     DIR *processes = opendir("/proc");
     if (!processes)
         return;
     for (const struct dirent *entry; (entry = readdir(processes)) != NULL;) {
-        if (strtol(entry->d_name, NULL, 10) <= 1)
-            continue;
-        autofree char *path = xasprintf("/proc/%s/io", entry->d_name);
-        MESSAGE_SET(end, read_bytes, end->read_bytes + cgroup_counter(path, "read_bytes:"));
-        MESSAGE_SET(end, written_bytes, end->written_bytes + cgroup_counter(path, "write_bytes:"));
+        autofree char *path = xasprintf("/proc/%s/%s", entry->d_name, file);
+        if (strtol(entry->d_name, NULL, 10) > 1)
+            visit(path, context);
     }
     closedir(processes);
+}
+
+static void add_io(const char *path, void *context)
+{
+    AttemptEnd *end = context;
+    MESSAGE_SET(end, read_bytes, end->read_bytes + cgroup_counter(path, "read_bytes:"));
+    MESSAGE_SET(end, written_bytes, end->written_bytes + cgroup_counter(path, "write_bytes:"));
+}
+
+void sandbox_add_io(AttemptEnd *end)
+{
+    visit_processes("io", add_io, end);
+}
+
+static void set_oom_score(const char *path, void *score)
+{
+    struct error ignored; /* It has ended. */
+    file_set(AT_FDCWD, path, score, &ignored);
+}
+
+void sandbox_offer_to_oom_killer(bool is_offered)
+{
+    visit_processes("oom_score_adj", set_oom_score, is_offered ? "1000" : "0");
 }

@@ -1,6 +1,7 @@
 /* What a job sees of its node. The caller is PID 1 of new PID, mount and UTS namespaces. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "common/error.h"
@@ -38,3 +39,10 @@ void sandbox_add_io(AttemptEnd *end);
 
 /* Reaps the child, or kills it if it has not ended within the time. */
 void sandbox_await_child(pid_t pid, int patience_ms);
+
+/* Whether the job's processes are the first to go if the whole machine runs out of memory. A
+ * ceiling cannot pause an owner in the middle of one large mlock(), say. */
+void sandbox_offer_to_oom_killer(bool is_offered);
+
+/* Lets go of the job's private folders, once it has no process. */
+void sandbox_clear(const Assignment *assignment);

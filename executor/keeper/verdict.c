@@ -10,7 +10,9 @@
 #include "common/message.h"
 #include "common/units.h"
 #include "executor/cgroup_files.h"
+#include "executor/keeper/anchor.h"
 #include "executor/keeper/as_user.h"
+#include "executor/keeper/sandbox.h"
 #include "executor/spool_layout.h"
 
 enum {
@@ -65,6 +67,10 @@ void finish(struct custody *custody, AttemptEnd__Outcome outcome)
     ProtobufCBinaryData packed = message_pack(&end);
     if (fd_write_all(custody->end_fd, packed.data, packed.len) < 0)
         log_line("job %u: cannot record its end: %m", status->id);
+    if (outcome == ATTEMPT_END__OUTCOME__CHECKPOINTED && custody->kept.count > 0) {
+        sandbox_clear(custody->assignment);
+        anchor_hold(&custody->link, custody->folder_fd, custody->kept);
+    }
     _exit(0);
 }
 
@@ -76,20 +82,30 @@ void fail_launch(struct custody *custody, const struct error *err)
     finish(custody, ATTEMPT_END__OUTCOME__LAUNCH_FAILED);
 }
 
-void explain_loss(struct custody *custody, const char *what, const struct error *err)
+void explain_loss(struct custody *custody, const char *note)
 {
-    custody->end.note = xasprintf("it could not be %s: %s", what, err->message);
-    log_line("job %u: %s", status_of(custody)->id, custody->end.note);
-    tell_user(
-        custody->assignment, "job %u was displaced and %s, because %s", status_of(custody)->id,
-        request_of(custody)->requeue ? "starts again from the top" : "ends here (--no-requeue)",
-        custody->end.note);
+    custody->end.note = xstrdup(note);
+    log_line("job %u: %s", status_of(custody)->id, note);
+    tell_user(custody->assignment, "job %u %s, because %s", status_of(custody)->id,
+              custody->is_at_limit           ? "ends at its time limit"
+              : request_of(custody)->requeue ? "starts again from the top"
+                                             : "ends here (--no-requeue)",
+              note);
+}
+
+void explain_order(struct custody *custody, const Order *order)
+{
+    custody->is_at_limit = order->cause == STOP_CAUSE__TIME_IS_UP;
+    if (custody->is_at_limit || order->cause == STOP_CAUSE__NONE_GIVEN)
+        explain_loss(custody, order->why);
 }
 
 void fail_restore(struct custody *custody, const struct error *err)
 {
     kill(-1, SIGKILL);
-    explain_loss(custody, "resumed from its checkpoint", err);
+    autofree char *note =
+        xasprintf("it could not be resumed from its checkpoint: %s", err->message);
+    explain_loss(custody, note);
     finish(custody, ATTEMPT_END__OUTCOME__RESTORE_FAILED);
 }
 
@@ -106,6 +122,8 @@ void announce_order(const struct custody *custody, const Order *order)
 {
     if (order->cause == STOP_CAUSE__CANCEL)
         announce(custody, "CANCELLED", "");
+    else if (order->cause == STOP_CAUSE__TIME_IS_UP)
+        announce(custody, "CANCELLED", " DUE TO TIME LIMIT");
     else if (order->cause == STOP_CAUSE__RESTART)
         announce(custody, "CANCELLED", " DUE TO JOB REQUEUE");
     else

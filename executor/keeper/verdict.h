@@ -8,7 +8,7 @@
  * run again. */
 int reserve_end(struct error *err);
 
-/* Kills what is left of the job, records the end, and exits. */
+/* Kills what is left of the job, records the end, and exits unless its image has sockets. */
 _Noreturn void finish(struct custody *custody, AttemptEnd__Outcome outcome);
 
 /* The same, for a start that failed through the job's fault, its image's, or the node's. */
@@ -16,8 +16,9 @@ _Noreturn void fail_launch(struct custody *custody, const struct error *err);
 _Noreturn void fail_restore(struct custody *custody, const struct error *err);
 _Noreturn void fail_node(struct custody *custody, const struct error *err);
 
-/* Tells the user why a displaced job loses its progress: "it could not be WHAT". */
-void explain_loss(struct custody *custody, const char *what, const struct error *err);
+/* Tells the user why the job loses its progress: by this sentence, or by the order's. */
+void explain_loss(struct custody *custody, const char *note);
+void explain_order(struct custody *custody, const Order *order);
 
 /* Slurm's lines on a job that is being stopped. */
 void announce(const struct custody *custody, const char *event, const char *cause);

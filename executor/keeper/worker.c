@@ -2,12 +2,15 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "common/cluster_dir.h"
 #include "common/file.h"
 #include "common/memory.h"
 #include "executor/cgroup_files.h"
+#include "executor/keeper/anchor.h"
+#include "executor/keeper/belongings.h"
 #include "executor/keeper/sandbox.h"
 #include "executor/spool_layout.h"
 
@@ -16,7 +19,11 @@ struct errand {
     int folder_fd;
     int image_fd; /* For a restore. */
     const Manifest *manifest;
+    const Order *order; /* For an examination or a dump, as is the next. */
+    enum insistence insistence;
     int report_fd;
+    struct worker_report report;
+    struct kept_sockets kept;
 };
 
 int open_tools(struct error *err)
@@ -64,14 +71,44 @@ void worker_discard_image(int folder_fd)
     closedir(files);
 }
 
-static int dump(const struct errand *errand, struct error *err)
+static int make_saving_setup(const struct errand *errand, struct checkpoint_setup *setup,
+                             struct error *err)
+{
+    const Assignment *assignment = errand->assignment;
+    const Order *order = errand->order;
+    if (make_setup(errand, setup, err) < 0 ||
+        (setup->image_fd = make_user_folder(errand, ATTEMPT_IMAGE, err)) < 0)
+        return -err->code;
+    setup->cgroup = assignment->job_cgroup->tree;
+    setup->room_needed = cgroup_memory_held(assignment->job_cgroup);
+    setup->room_allowed = order->mib << 20;
+    setup->insistence = errand->insistence;
+    setup->is_forced = assignment->launch->allocation->job->submission->request->forces_checkpoint;
+    setup->is_one_of_many = order->kind == ORDER__KIND__EXAMINE || order->anchors;
+    setup->must_move = order->departure == DEPARTURE__EVACUATED;
+    struct rlimit files; /* It borrows all of the job's sockets. */
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+    return 0;
+}
+
+static int examine(struct errand *errand, struct error *err)
 {
     struct checkpoint_setup setup;
-    if (make_setup(errand, &setup, err) < 0 ||
-        (setup.image_fd = make_user_folder(errand, ATTEMPT_IMAGE, err)) < 0)
+    struct kept_sockets kept = { 0 };
+    if (make_saving_setup(errand, &setup, err) < 0)
         return -err->code;
-    setup.cgroup = errand->assignment->job_cgroup->tree;
-    setup.room_needed = cgroup_memory_held(errand->assignment->job_cgroup);
+    errand->report.has_belongings = has_belongings(errand->assignment, errand->manifest->root_pid);
+    int result = checkpoint_examine(&setup, errand->manifest, &kept, err);
+    errand->report.balance = kept.balance;
+    return result;
+}
+
+static int dump(struct errand *errand, struct error *err)
+{
+    struct checkpoint_setup setup;
+    if (make_saving_setup(errand, &setup, err) < 0)
+        return -err->code;
     /* The agent travels with the job, which can then resume after Sublet has been upgraded. */
     if (linkat(errand->folder_fd, ATTEMPT_FILES "/" FILES_AGENT, setup.image_fd, FILES_AGENT, 0) <
         0)
@@ -79,7 +116,7 @@ static int dump(const struct errand *errand, struct error *err)
     autoclose int attempts_fd = folder_open(errand->folder_fd, "..", err);
     if (attempts_fd < 0 || fsync(errand->folder_fd) < 0 || fsync(attempts_fd) < 0)
         return error_from_errno(err, "cannot sync the spool");
-    return checkpoint_dump(&setup, errand->manifest, &(struct kept_sockets){ 0 }, err);
+    return checkpoint_dump(&setup, errand->manifest, &errand->kept, err);
 }
 
 static bool ask_keeper(void *context)
@@ -90,17 +127,18 @@ static bool ask_keeper(void *context)
     return send(fd, &report, sizeof report, MSG_NOSIGNAL) > 0 && recv(fd, &answer, 1, 0) == 1;
 }
 
-static int restore(const struct errand *errand, struct error *err)
+static int restore(struct errand *errand, struct error *err)
 {
     struct checkpoint_setup setup;
     int report_fd = errand->report_fd;
-    if (make_setup(errand, &setup, err) < 0)
+    struct kept_sockets kept = { 0 };
+    if (make_setup(errand, &setup, err) < 0 ||
+        anchor_fetch(errand->image_fd, errand->manifest, &kept, err) < 0)
         return -err->code;
-    return checkpoint_restore(&setup, errand->manifest, (struct kept_sockets){ 0 }, ask_keeper,
-                              &report_fd, err);
+    return checkpoint_restore(&setup, errand->manifest, kept, ask_keeper, &report_fd, err);
 }
 
-static int start(int (*work)(const struct errand *errand, struct error *err), struct errand errand,
+static int start(int (*work)(struct errand *errand, struct error *err), struct errand errand,
                  const CgroupPaths *cgroup, struct error *err)
 {
     int ends[2];
@@ -108,31 +146,41 @@ static int start(int (*work)(const struct errand *errand, struct error *err), st
         return error_from_errno(err, "cannot make a socket");
     autoclose int keeper_end = ends[0];
     autoclose int worker_end = ends[1];
-    struct worker_report report = { .kind = WORKER_FAILED };
-    pid_t pid = sandbox_fork(cgroup, 0, &report.err);
+    struct worker_report *report = &errand.report;
+    pid_t pid = sandbox_fork(cgroup, 0, &report->err);
     if (pid == 0) {
         errand.report_fd = worker_end;
-        if (report.err.code == 0 && work(&errand, &report.err) == 0)
-            report.kind = WORKER_DONE;
-        send(worker_end, &report, sizeof report, MSG_NOSIGNAL);
+        close(keeper_end);
+        bool is_done = report->err.code == 0 && work(&errand, &report->err) == 0;
+        report->kind = is_done ? WORKER_DONE : WORKER_FAILED;
+        report->kept_count = errand.kept.count;
+        if (send(worker_end, report, sizeof *report, MSG_NOSIGNAL) > 0 && is_done)
+            descriptors_send(worker_end, errand.kept, &report->err);
         _exit(0);
     }
     if (pid < 0)
-        *err = report.err;
+        *err = report->err;
     return pid < 0 ? pid : take_fd(&keeper_end);
 }
 
-int worker_start_dump(const Assignment *assignment, int folder_fd, const Manifest *facts,
-                      struct error *err)
+int worker_start_saving(const Assignment *assignment, int folder_fd, const Manifest *facts,
+                        const Order *order, enum insistence insistence, struct error *err)
 {
-    struct errand errand = { .assignment = assignment, .folder_fd = folder_fd, .manifest = facts };
-    return start(dump, errand, assignment->dump_cgroup, err);
+    struct errand errand = { .assignment = assignment,
+                             .folder_fd = folder_fd,
+                             .manifest = facts,
+                             .order = order,
+                             .insistence = insistence };
+    return start(order->kind == ORDER__KIND__EXAMINE ? examine : dump, errand,
+                 assignment->dump_cgroup, err);
 }
 
 int worker_start_restore(const Assignment *assignment, int folder_fd, int image_fd,
                          const Manifest *manifest, struct error *err)
 {
-    struct errand errand = { assignment, folder_fd, image_fd, manifest, -1 };
+    struct errand errand = {
+        .assignment = assignment, .folder_fd = folder_fd, .image_fd = image_fd, .manifest = manifest
+    };
     return start(restore, errand, assignment->job_cgroup, err);
 }
 
@@ -141,7 +189,7 @@ struct worker_report worker_read(int fd)
     struct worker_report report;
     if (recv(fd, &report, sizeof report, 0) != sizeof report) {
         report.kind = WORKER_FAILED;
-        error_set(&report.err, EPIPE, "the process that ran CRIU was killed");
+        error_set(&report.err, EOWNERDEAD, "the process that ran CRIU was killed");
     }
     return report;
 }

@@ -1,21 +1,23 @@
 #include "executor/node/attempt_private.h"
 
 #include <fcntl.h>
+#include <signal.h>
+#include <sys/pidfd.h>
 #include <sys/wait.h>
 
+#include "checkpoint/checkpoint.h"
 #include "checkpoint/image.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/link.h"
 #include "common/log.h"
+#include "executor/node/attempts.h"
 #include "executor/node/cpus.h"
 #include "executor/node/devices.h"
 #include "executor/node/lodging.h"
 #include "executor/node/uplink.h"
 
 enum {
-    /* Frozen guests wait this long for their dumps, so that the owner starts on a quiet node. */
-    OWNER_HEAD_START_MS = 20,
     REMOVAL_RETRY_MS = 20,
     MEMORY_SAMPLE_S = 1,
 };
@@ -31,11 +33,22 @@ static void discard(const struct attempt *attempt, const char *entry)
     spool_discard(&attempt->node->spool, path);
 }
 
+static void reap_keeper(evutil_socket_t pid_fd, short events, void *unused)
+{
+    siginfo_t ignored; /* It is not a child if an earlier executor started it. */
+    waitid(P_PIDFD, (id_t)pid_fd, &ignored, WEXITED | WNOHANG);
+    close(pid_fd);
+}
+
 void attempt_delete(struct attempt *attempt)
 {
     attempt->is_forgotten = true;
     if (attempt->fetch_is_running)
         return;
+    if (attempt->anchor_fd >= 0) {
+        pidfd_send_signal(attempt->anchor_fd, SIGKILL, NULL, 0);
+        event_base_once(attempt->node->loop, attempt->anchor_fd, EV_READ, reap_keeper, NULL, NULL);
+    }
     discard(attempt, NULL);
     event_free(attempt->timer);
     event_free(attempt->memory_timer);
@@ -43,13 +56,13 @@ void attempt_delete(struct attempt *attempt)
     free(attempt);
 }
 
-static void wake_after(struct attempt *attempt, int64_t ms)
+void attempt_wake_after(struct attempt *attempt, int64_t ms)
 {
     struct timeval delay = timeval_from_ms(ms);
     evtimer_add(attempt->timer, &delay);
 }
 
-static void give_up_cpus(struct attempt *attempt)
+void attempt_give_up_cpus(struct attempt *attempt)
 {
     g_autoptr(GArray) cpus = take_pointer(&attempt->cpus);
     if (cpus)
@@ -61,11 +74,11 @@ static void clear_up(struct attempt *attempt)
 {
     struct node *node = attempt->node;
     if (!cgroups_remove_job(node->cgroups, &attempt->id)) {
-        wake_after(attempt, REMOVAL_RETRY_MS);
+        attempt_wake_after(attempt, REMOVAL_RETRY_MS);
         return;
     }
     attempt->stage = ENDED;
-    give_up_cpus(attempt);
+    attempt_give_up_cpus(attempt);
     devices_release(node->devices, attempt->devices);
     g_strfreev(take_pointer(&attempt->devices));
     uplink_report_ended(node->uplink, attempt->end);
@@ -107,17 +120,11 @@ static void conclude(struct attempt *attempt, AttemptEnd *end)
     event_del(attempt->timer);
     message_free(take_pointer(&attempt->launch));
     message_free(take_pointer(&attempt->delayed_order));
+    message_free(take_pointer(&attempt->finding));
+    attempt->image_mib = (end->image_bytes + (1 << 20) - 1) >> 20;
+    attempts_note_dump(attempt->node->attempts, attempt);
     record_usage(attempt, end);
     clear_up(attempt);
-}
-
-static void tell_keeper(const struct attempt *attempt, const Order *order)
-{
-    ToKeeper message = TO_KEEPER__INIT;
-    message.kind_case = TO_KEEPER__KIND_ORDER;
-    message.order = (Order *)order;
-    if (attempt->keeper)
-        link_send(attempt->keeper, &message);
 }
 
 static void on_timer(evutil_socket_t fd, short events, void *argument)
@@ -125,7 +132,7 @@ static void on_timer(evutil_socket_t fd, short events, void *argument)
     struct attempt *attempt = argument;
     automessage Order *order = take_pointer(&attempt->delayed_order);
     if (order)
-        tell_keeper(attempt, order);
+        attempt_tell_keeper(attempt, order);
     else
         clear_up(attempt);
 }
@@ -133,7 +140,7 @@ static void on_timer(evutil_socket_t fd, short events, void *argument)
 struct attempt *attempt_new(struct node *node, uint32_t job, uint32_t number)
 {
     struct attempt *attempt = xcalloc(1, sizeof *attempt);
-    *attempt = (struct attempt){ .id = ATTEMPT_ID__INIT, .node = node };
+    *attempt = (struct attempt){ .id = ATTEMPT_ID__INIT, .node = node, .anchor_fd = -1 };
     attempt->id.job = job;
     attempt->id.attempt = number;
     attempt->timer = evtimer_new(node->loop, on_timer, attempt);
@@ -174,6 +181,7 @@ static void describe_image(const struct attempt *attempt, AttemptEnd *end)
     if (manifest) {
         MESSAGE_SET(end, image_bytes, image_size(manifest));
         MESSAGE_SET(end, image_needs_host, manifest->needs_host);
+        MESSAGE_SET(end, image_is_anchored, manifest_kept_sockets(manifest) > 0);
     }
 }
 
@@ -202,13 +210,9 @@ bool attempt_was_taken_on(const struct attempt *attempt)
     return access(path, F_OK) == 0;
 }
 
-static void on_keeper_exit(evutil_socket_t pid_fd, short events, void *argument)
+static void part_from_keeper(struct attempt *attempt)
 {
-    struct attempt *attempt = argument;
-    siginfo_t ignored; /* It is not a child if an earlier executor started it. */
-    waitid(P_PIDFD, (id_t)pid_fd, &ignored, WEXITED | WNOHANG);
     event_free(take_pointer(&attempt->exit_watch));
-    close(pid_fd);
     link_free(take_pointer(&attempt->keeper));
     if (attempt_was_taken_on(attempt))
         attempt_end_from_spool(attempt);
@@ -216,11 +220,15 @@ static void on_keeper_exit(evutil_socket_t pid_fd, short events, void *argument)
         attempt_end_as_fault(attempt, "its keeper gave up, and the executor's log says why");
 }
 
-static void on_keeper_message(void *owner, void *message)
+static void on_keeper_exit(evutil_socket_t pid_fd, short events, void *attempt)
 {
-    struct attempt *attempt = owner;
+    reap_keeper(pid_fd, events, NULL);
+    part_from_keeper(attempt);
+}
+
+static void note_start(struct attempt *attempt)
+{
     struct node *node = attempt->node;
-    message_free(message);
     attempt->has_started = true;
     if (!attempt->resumes)
         return;
@@ -230,6 +238,29 @@ static void on_keeper_message(void *owner, void *message)
         log_line("job %u: %s", attempt->id.job, err.message);
     discard(attempt, ATTEMPT_FETCHED);
     uplink_report_started(node->uplink, &attempt->id);
+}
+
+static void on_keeper_message(void *owner, void *received)
+{
+    struct attempt *attempt = owner;
+    automessage FromKeeper *state = received;
+    if (state->has_ended) {
+        attempt->anchor_fd = event_get_fd(attempt->exit_watch);
+        part_from_keeper(attempt);
+        return;
+    }
+    if (state->has_started && !attempt->has_started)
+        note_start(attempt);
+    attempt->keeper_is_saving = state->is_saving;
+    attempt->is_paused = state->is_paused;
+    if (state->ceiling_mib) {
+        attempt->ceiling_mib = attempt->ceiling_mib ?: state->ceiling_mib; /* After a restart. */
+        event_active(attempt->node->start_waiting, EV_TIMEOUT, 0);
+    }
+    message_free(attempt->finding);
+    attempt->finding = take_pointer(&state->finding);
+    if (attempt->finding)
+        uplink_report_finding(attempt->node->uplink, &attempt->id, attempt->finding);
 }
 
 static void on_keeper_closed(void *owner, const char *why)
@@ -266,54 +297,9 @@ int attempt_save_record(struct attempt *attempt, struct error *err)
     return message_save(AT_FDCWD, path, &record, err);
 }
 
-/* It gets the CPUs that it had, as far as they are free, so that its tasks stay bound as they were.
- */
-static int take_cpus_again(struct attempt *attempt, struct error *err)
+uint64_t attempt_memory_held(const struct attempt *attempt)
 {
-    const struct node *node = attempt->node;
-    autofree char *files = attempt_path(attempt, ATTEMPT_FILES);
-    attempt->cpus = lodging_renew_cpus(node, files, err);
-    if (!attempt->cpus)
-        return -err->code;
-    autofree char *cpu_list = cpus_format(attempt->cpus);
-    if (cgroups_move_job(node->cgroups, &attempt->id, cpu_list, err) < 0)
-        return -err->code;
-    return attempt_save_record(attempt, err);
-}
-
-static void order_kept(struct attempt *attempt, const Order *order)
-{
-    struct error err;
-    if (order->kind == ORDER__KIND__THAW && attempt->is_displaced) {
-        attempt->is_displaced = false;
-        if (take_cpus_again(attempt, &err) < 0)
-            log_line("job %u: %s", attempt->id.job, err.message);
-    }
-    bool leaves = order->kind == ORDER__KIND__CHECKPOINT || order->kind == ORDER__KIND__EVICT;
-    bool is_news = (leaves || order->kind == ORDER__KIND__FREEZE) && !attempt->is_displaced;
-    if (is_news) {
-        attempt->is_displaced = true;
-        give_up_cpus(attempt);
-    }
-    /* Before it has started, its cgroup may hold a CRIU that the keeper is waiting for. */
-    bool freezes = is_news && attempt->has_started;
-    if (freezes)
-        cgroups_freeze_job(attempt->node->cgroups, &attempt->id);
-    if ((freezes && leaves) || (attempt->delayed_order && order->kind != ORDER__KIND__SIGNAL &&
-                                order->kind != ORDER__KIND__HURRY)) {
-        message_free(attempt->delayed_order);
-        attempt->delayed_order = message_copy(order);
-        wake_after(attempt, OWNER_HEAD_START_MS);
-    } else {
-        tell_keeper(attempt, order);
-    }
-}
-
-void attempt_obey(struct attempt *attempt, const Order *order)
-{
-    if (attempt->stage == KEPT)
-        order_kept(attempt, order);
-    else if (attempt->stage <= WAITING && order->kind != ORDER__KIND__SIGNAL &&
-             order->kind != ORDER__KIND__THAW)
-        attempt_end_as(attempt, ATTEMPT_END__OUTCOME__NEVER_RAN, NULL);
+    if (!attempt->has_started)
+        return attempt->memory_mib;
+    return MIN(cgroups_job_memory(attempt->node->cgroups, &attempt->id), attempt->memory_mib);
 }

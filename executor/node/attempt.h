@@ -15,7 +15,19 @@ struct attempt {
     } stage;
     uint64_t memory_mib;
     bool resumes, has_started, is_displaced;
-    AttemptEnd *end; /* From CLEARING on. */
+    Finding *finding; /* While its keeper waits for the answer. */
+    AttemptEnd *end;  /* From CLEARING on. */
+
+    /* Its way out. */
+    int64_t saving_since; /* When it was told to be examined or dumped, or 0. */
+    uint64_t image_mib;   /* What its image takes, or is expected to. */
+    unsigned dumps_at_once;
+    bool stays_frozen, is_hurried;
+
+    /* Its way in, while others hold its memory. */
+    uint64_t ceiling_mib; /* 0: none. */
+    bool is_paused, is_blocked;
+    int64_t blocked_ms;
 
     /* Private. */
     struct node *node;
@@ -24,6 +36,8 @@ struct attempt {
     Launch *launch; /* Until it has a keeper. */
     bool fetch_is_running, is_forgotten;
     int keeper_pid;
+    bool keeper_is_saving;
+    int anchor_fd; /* A pidfd of a keeper that stays for its image, or -1. */
     struct link *keeper;
     struct event *exit_watch;
     struct event *timer;
@@ -44,6 +58,14 @@ bool attempt_awaits_devices(const struct attempt *attempt);
 
 void attempt_start(struct attempt *attempt);
 void attempt_obey(struct attempt *attempt, const Order *order);
+
+/* For one that is KEPT. The second gives up its checkpoint for this reason: with its warning and
+ * its grace if the dump has yet to begin and there is time, and else by killing it. */
+void attempt_set_ceiling(struct attempt *attempt, uint64_t mib);
+void attempt_hurry(struct attempt *attempt, const char *why, bool has_time);
+
+/* What it has that the kernel could not simply drop, in MiB. */
+uint64_t attempt_memory_held(const struct attempt *attempt);
 
 /* For one that has ENDED. Its folder goes too. */
 void attempt_delete(struct attempt *attempt);

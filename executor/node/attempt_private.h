@@ -1,4 +1,4 @@
-/* What attempt.c, attempt_start.c and attempt_recovery.c share. */
+/* What the files attempt*.c share. */
 #pragma once
 
 #include "executor/node/attempt.h"
@@ -22,3 +22,9 @@ bool attempt_was_taken_on(const struct attempt *attempt);
 void attempt_end_as(struct attempt *attempt, AttemptEnd__Outcome outcome, const char *note);
 void attempt_end_as_fault(struct attempt *attempt, const char *cause);
 void attempt_end_from_spool(struct attempt *attempt);
+
+void attempt_give_up_cpus(struct attempt *attempt);
+
+/* After this long, it sends its delayed order if it has one, and else goes on clearing up. */
+void attempt_wake_after(struct attempt *attempt, int64_t ms);
+void attempt_tell_keeper(struct attempt *attempt, const Order *order);

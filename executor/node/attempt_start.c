@@ -65,6 +65,7 @@ static void send_assignment(const struct attempt *attempt, int socket_fd)
     assignment.spool = node->spool.path;
     assignment.job_mount = (char *)node->job_mount;
     assignment.image = image;
+    MESSAGE_SET(&assignment, ceiling_mib, attempt->ceiling_mib);
     assignment.dump_cgroup = dump_cgroup;
     ToKeeper message = TO_KEEPER__INIT;
     message.kind_case = TO_KEEPER__KIND_ASSIGNMENT;
@@ -183,7 +184,7 @@ struct attempt *attempt_from_launch(struct node *node, Launch *launch)
     struct attempt *attempt = attempt_new(node, status->id, status->attempt);
     attempt->launch = launch;
     attempt->memory_mib = share_of(launch)->memory_mib;
-    attempt->resumes = status->image && launch->share == 0;
+    attempt->resumes = status->image && (launch->share == 0 || status->image->is_anchored);
     attempt->stage = launch->image_address ? FETCHING : WAITING;
     if (launch->image_address)
         fetch_image(attempt);

@@ -2,18 +2,13 @@
 
 #include "common/message.h"
 #include "executor/node/attempt.h"
-#include "executor/node/cgroups.h"
 #include "executor/node/devices.h"
+#include "executor/node/handover.h"
 #include "executor/node/uplink.h"
-
-/* How long displaced jobs may keep a launch waiting. */
-enum {
-    RECLAIM_DEADLINE_S = 60
-};
 
 struct attempts {
     struct node *node;
-    struct event *deadline;
+    struct handover *handover;
     GPtrArray *all; /* In the order of their launches. A node has few. */
 };
 
@@ -27,76 +22,13 @@ static struct attempt *find(const struct attempts *attempts, uint32_t job, uint3
     return NULL;
 }
 
-/* What jobs may use, and what displaced ones hold: by their limits, or if `exactly`, in fact. */
-static uint64_t memory_in_use(const struct attempts *attempts, bool exactly, bool *any_displaced)
-{
-    uint64_t total = 0;
-    for (unsigned i = 0; i < attempts->all->len; i++) {
-        const struct attempt *attempt = attempts->all->pdata[i];
-        if (attempt->stage != KEPT && attempt->stage != CLEARING)
-            continue;
-        *any_displaced |= attempt->is_displaced;
-        uint64_t held = UINT64_MAX;
-        if (exactly && attempt->is_displaced && attempt->has_started)
-            held = cgroups_job_memory(attempts->node->cgroups, &attempt->id);
-        total += MIN(held, attempt->memory_mib);
-    }
-    return total;
-}
-
-static bool memory_fits(const struct attempts *attempts, uint64_t wanted_mib)
-{
-    uint64_t limit = attempts->node->memory_mib;
-    bool any_displaced = false;
-    return memory_in_use(attempts, false, &any_displaced) + wanted_mib <= limit || !any_displaced ||
-           memory_in_use(attempts, true, &any_displaced) + wanted_mib <= limit;
-}
-
-static void start_waiting(evutil_socket_t fd, short events, void *argument)
-{
-    const struct attempts *attempts = argument;
-    bool any_waits = false;
-    for (unsigned i = 0; i < attempts->all->len; i++) {
-        struct attempt *attempt = attempts->all->pdata[i];
-        if (attempt->stage != WAITING)
-            continue;
-        bool fits = memory_fits(attempts, attempt->memory_mib);
-        if (fits && !attempt_awaits_devices(attempt)) {
-            if (!any_waits)
-                evtimer_del(attempts->deadline);
-            attempt_start(attempt);
-            continue;
-        }
-        any_waits = true;
-        if (!fits)
-            break; /* Later jobs would take the room that it waits for. */
-    }
-    if (!any_waits)
-        evtimer_del(attempts->deadline);
-    else if (!evtimer_pending(attempts->deadline, NULL))
-        evtimer_add(attempts->deadline, &(struct timeval){ .tv_sec = RECLAIM_DEADLINE_S });
-}
-
-static void on_deadline(evutil_socket_t fd, short events, void *argument)
-{
-    const struct attempts *attempts = argument;
-    for (unsigned i = 0; i < attempts->all->len; i++) {
-        struct attempt *attempt = attempts->all->pdata[i];
-        Order order = ORDER__INIT;
-        order.id = &attempt->id;
-        order.kind = ORDER__KIND__HURRY;
-        if (attempt->stage == KEPT && attempt->is_displaced)
-            attempt_obey(attempt, &order);
-    }
-}
-
 struct attempts *attempts_new(struct node *node)
 {
     struct attempts *attempts = xcalloc(1, sizeof *attempts);
-    *attempts = (struct attempts){ node, evtimer_new(node->loop, on_deadline, attempts),
-                                   g_ptr_array_new() };
+    *attempts = (struct attempts){ .node = node, .all = g_ptr_array_new() };
+    attempts->handover = handover_new(node, attempts->all);
+    node->attempts = attempts;
     node->devices = devices_new(&NVML_OF_THIS_HOST);
-    node->start_waiting = event_new(node->loop, -1, 0, start_waiting, attempts);
     g_autoptr(GArray) ids = spool_list_attempts(&node->spool);
     for (unsigned i = 0; i < ids->len; i++) {
         struct attempt *attempt = attempt_take_over(node, &g_array_index(ids, AttemptId, i));
@@ -149,5 +81,29 @@ void attempts_report_all(const struct attempts *attempts)
             uplink_report_ended(attempts->node->uplink, attempt->end);
         else if (attempt->resumes && attempt->has_started)
             uplink_report_started(attempts->node->uplink, &attempt->id);
+        if (attempt->finding)
+            uplink_report_finding(attempts->node->uplink, &attempt->id, attempt->finding);
     }
+}
+
+uint64_t attempts_book_image(const struct attempts *attempts, struct attempt *booker)
+{
+    int64_t left = (int64_t)attempts->node->image_cap_mib;
+    booker->image_mib = 0;
+    booker->dumps_at_once = 0;
+    for (unsigned i = 0; i < attempts->all->len; i++) {
+        const struct attempt *attempt = attempts->all->pdata[i];
+        left -= (int64_t)attempt->image_mib;
+        booker->dumps_at_once += attempt->stage == KEPT && attempt->saving_since;
+    }
+    if (!attempts->node->image_cap_mib)
+        return 0;
+    uint64_t needed = attempt_memory_held(booker);
+    booker->image_mib = (int64_t)needed <= left ? needed : 0;
+    return (uint64_t)MAX(left, 1);
+}
+
+void attempts_note_dump(const struct attempts *attempts, const struct attempt *attempt)
+{
+    handover_note_dump(attempts->handover, attempt);
 }

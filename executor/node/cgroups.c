@@ -161,6 +161,7 @@ static CgroupPaths *paths_of(const struct cgroups *cgroups, const char *child)
     if (memory->path) {
         paths->oom_file =
             path_of(memory, child, memory->is_v1 ? "memory.oom_control" : "memory.events");
+        paths->memory_folder = path_of(memory, child, NULL);
         paths->memory_stat_file = path_of(memory, child, "memory.stat");
     }
     return paths;
@@ -198,6 +199,11 @@ int cgroups_limit_tasks(const struct cgroups *cgroups, const AttemptId *id,
     autofree char *limit =
         xasprintf("%" PRIu64, tasks_limit_of_job(cgroups->task_capacity, context, cpus, node_cpus));
     return apply(cgroups, PIDS, child, (const char *[]){ "pids.max", limit, NULL }, err);
+}
+
+bool cgroups_limit_memory(const struct cgroups *cgroups)
+{
+    return cgroups && cgroups->bases[MEMORY].path;
 }
 
 bool cgroups_can_fence(const struct cgroups *cgroups)

@@ -40,6 +40,7 @@ int cgroups_limit_tasks(const struct cgroups *cgroups, const AttemptId *id,
 int cgroups_fence_job(const struct cgroups *cgroups, const AttemptId *id, const GArray *forbidden,
                       struct error *err);
 
+bool cgroups_limit_memory(const struct cgroups *cgroups);
 bool cgroups_can_fence(const struct cgroups *cgroups);
 
 int cgroups_move_job(const struct cgroups *cgroups, const AttemptId *id, const char *cpus,

@@ -16,7 +16,9 @@ struct node {
     struct cpus *cpus;
     unsigned cpu_count; /* As declared. */
     struct devices *devices;
-    uint64_t memory_mib;     /* What jobs and frozen guests may hold together. */
+    uint64_t memory_mib; /* What jobs and frozen guests may hold together. */
+    int64_t reclaim_deadline_ms;
+    uint64_t image_cap_mib;  /* 0: none. */
     GPtrArray *shortcomings; /* Sentences. */
     struct standby *standby;
     struct transfers *transfers;

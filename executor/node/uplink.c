@@ -58,7 +58,10 @@ static void on_welcome(struct uplink *uplink, const Welcome *welcome)
         (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) >> 20;
     node->memory_mib =
         MAX(welcome->memory_mib, installed_mib * (100 - SYSTEM_MEMORY_PERCENT) / 100);
+    node->reclaim_deadline_ms = (int64_t)welcome->reclaim_deadline_s * 1000;
+    node->image_cap_mib = welcome->image_cap_mib;
     attempts_report_all(node->attempts);
+    event_active(node->start_waiting, EV_TIMEOUT, 0);
 }
 
 static void on_message(void *owner, void *received)
@@ -156,6 +159,18 @@ void uplink_report_ended(struct uplink *uplink, const AttemptEnd *end)
     FromNode message = FROM_NODE__INIT;
     message.kind_case = FROM_NODE__KIND_ENDED;
     message.ended = (AttemptEnd *)end;
+    if (uplink->welcomed)
+        link_send(uplink->link, &message);
+}
+
+void uplink_report_finding(struct uplink *uplink, const AttemptId *id, const Finding *finding)
+{
+    AttemptFinding found = ATTEMPT_FINDING__INIT;
+    found.id = (AttemptId *)id;
+    found.finding = (Finding *)finding;
+    FromNode message = FROM_NODE__INIT;
+    message.kind_case = FROM_NODE__KIND_FOUND;
+    message.found = &found;
     if (uplink->welcomed)
         link_send(uplink->link, &message);
 }

@@ -12,3 +12,4 @@ struct uplink *uplink_new(struct node *node, struct tcp_address scheduler, SSL_C
  */
 void uplink_report_started(struct uplink *uplink, const AttemptId *id);
 void uplink_report_ended(struct uplink *uplink, const AttemptEnd *end);
+void uplink_report_finding(struct uplink *uplink, const AttemptId *id, const Finding *finding);

@@ -1,4 +1,4 @@
-/* What users and admins do to jobs: cancel, signal, hold, release and requeue. */
+/* What users and admins do to jobs: cancel, signal, hold, release, requeue and checkpoint. */
 #include <signal.h>
 
 #include "common/job_state.h"
@@ -7,6 +7,7 @@
 #include "scheduler/core/ending.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/orders.h"
+#include "scheduler/core/saving.h"
 
 struct command {
     struct core *core;
@@ -38,16 +39,18 @@ static int send_signal(const struct command *command, const struct job *job, str
         return error_set(err, EINVAL, "there is no signal %u", signal);
     if (job->status->state != JOB_STATE__RUNNING && job->status->state != JOB_STATE__COMPLETING)
         return error_set(err, EINVAL, "it is not running");
+    if (job_is_saving(job))
+        return error_set(err, EINVAL, "it is being checkpointed");
     for (size_t i = 0; i < job->status->n_shares; i++) {
         const Share *share = job->status->shares[i];
         if (!share->has_ended && !node_named(command->core, share->node)->up)
             return error_set(err, EINVAL, "its node %s is not responding", share->node);
     }
-    struct action order = { .kind = ACTION_ORDER,
-                            .order = ORDER__KIND__SIGNAL,
-                            .signal = signal,
-                            .target = command->request->target };
-    job_tell_nodes(command->core, job, order);
+    Order order = ORDER__INIT;
+    order.kind = ORDER__KIND__SIGNAL;
+    MESSAGE_SET(&order, signal, signal);
+    MESSAGE_SET(&order, target, command->request->target);
+    job_tell_nodes(command->core, job, (struct action){ .kind = ACTION_ORDER, .order = order });
     return 0;
 }
 
@@ -70,6 +73,8 @@ static int apply(const struct command *command, struct job *job, struct error *e
             return error_set(err, EINVAL, "it was submitted with --no-requeue");
         job_stop(command->core, command->now, job, STOP_CAUSE__RESTART, command->caller.uid);
         return 0;
+    case CONTROL_JOBS__ACTION__CHECKPOINT:
+        return saving_ask(command->core, job, DEPARTURE__ASKED, err);
     default:
         return error_set(err, EINVAL, "this scheduler does not know that action");
     }

@@ -104,7 +104,7 @@ void core_expire(struct core *core, int64_t now)
             free(take_pointer(&node->trouble));
             any_recovered = true;
         }
-    if (any_recovered)
+    if (any_recovered || core->site->preempt_exempt_s)
         dispatch(core, now);
 }
 
@@ -115,7 +115,7 @@ GArray *core_take_actions(struct core *core)
     return actions;
 }
 
-static const char *reason_for_waiting(const struct job *job)
+static const char *reason_for_waiting(const struct core *core, const struct job *job)
 {
     const struct submission *submission = job->submission;
     if (job->status->hold != HOLD__NONE)
@@ -123,7 +123,7 @@ static const char *reason_for_waiting(const struct job *job)
     if (submission->queue_count == 0)
         return "PartitionConfig";
     if (job->status->image)
-        return "Checkpointed";
+        return job_image_is_in_reach(core, job) ? "Checkpointed" : "CheckpointNodeDown";
     if (submission_is_throttled(submission))
         return "JobArrayTaskLimit";
     bool any_up = false;
@@ -173,7 +173,7 @@ bool core_describe_job(const struct core *core, uint32_t id, JobInfo *out)
     out->submission = job->submission->record;
     out->status = job->status;
     if (job->status->state == JOB_STATE__PENDING)
-        out->reason = (char *)reason_for_waiting(job);
+        out->reason = (char *)reason_for_waiting(core, job);
     const struct queue *queue = job->status->n_shares ? queue_named(core, job->status->partition)
                                 : job->submission->queue_count ? job->submission->queues[0]
                                                                : NULL;

@@ -50,10 +50,13 @@ int core_control_nodes(struct core *core, int64_t now, struct caller caller,
 
 void core_node_up(struct core *core, int64_t now, unsigned node, const Hello *hello);
 void core_node_down(struct core *core, int64_t now, unsigned node);
-void core_attempt_started(struct core *core, unsigned node, const AttemptId *id);
+void core_attempt_started(struct core *core, int64_t now, unsigned node, const AttemptId *id);
+void core_attempt_found(struct core *core, int64_t now, unsigned node,
+                        const AttemptFinding *report);
 void core_attempt_ended(struct core *core, int64_t now, unsigned node, const AttemptEnd *end);
 
-/* Lets go of jobs that ended MinJobAge ago, and gives nodes that were in trouble another try. */
+/* Lets go of jobs that ended MinJobAge ago, gives nodes that were in trouble another try, and
+ * displaces guests whose exempt time is over. */
 void core_expire(struct core *core, int64_t now);
 
 /* Actions. Whatever leaves the scheduler must wait until the records before it are durable. */
@@ -79,12 +82,9 @@ struct action {
     unsigned node;
     uint32_t attempt;
     uint32_t share; /* Which of the job's is on that node. */
-    /* For ORDER. */
-    Order__Kind order;
-    StopCause cause;
-    bool follows_checkpoint;
-    uint32_t signal;
-    SignalTarget target;
+    /* For ORDER: all but its id and `why`, which is the job's note if the flag is set. */
+    Order order;
+    bool explains;
 };
 
 /* The struct actions that events have led to since the last call. The caller unrefs it. */

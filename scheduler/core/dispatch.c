@@ -84,7 +84,7 @@ static GArray *live_offers(const struct core *core, const struct job *job,
     for (unsigned i = 0; i < offers->len; i++) {
         struct offer offer = g_array_index(offers, struct offer, i);
         offer.room = room_for(core, offer.node, demand->partition);
-        if (offer.node->up && !offer.node->trouble)
+        if (offer.node->up && !offer.node->trouble && !offer.node->drain)
             g_array_index(offers, struct offer, kept++) = offer;
     }
     return g_array_set_size(offers, kept);
@@ -110,12 +110,12 @@ static void keep_nodes_for_frozen(const struct pass *pass, const struct job *job
     }
 }
 
-/* What the job holds on the node now. */
+/* What the job would give up of the node now. */
 static struct room room_on(const struct job *job, const struct node *node)
 {
     if (!g_hash_table_contains(node->attempts, job))
         return (struct room){ 0 };
-    return job_room_of(job, job->status->shares[job_share_on(job, node)], node);
+    return job_yield_of(job, job_room_of(job, job->status->shares[job_share_on(job, node)], node));
 }
 
 /* Whether the slots fit if this victim gives up only its CPUs, and the later ones leave. */
@@ -139,7 +139,8 @@ static void make_way(struct pass *pass, const struct demand *demand, const GPtrA
 {
     for (unsigned i = 0; i < victims->len; i++) {
         struct job *victim = victims->pdata[i];
-        if (job_gets_frozen(victim) && may_stay(demand, victims, i, slots)) {
+        if (job_gets_suspended(victim) ||
+            (job_gets_frozen(victim) && may_stay(demand, victims, i, slots))) {
             job_freeze(pass->core, pass->now, victim);
             keep_nodes_for_frozen(pass, victim);
         } else {
@@ -222,8 +223,7 @@ static bool can_be_served(const struct core *core, const struct job *job, const 
         return false;
     if (!job->status->image)
         return true;
-    const struct node *node = node_named(core, job->status->image->node);
-    return node && node->up && !exceeds_limits(job->status, queue->partition);
+    return job_image_is_in_reach(core, job) && !exceeds_limits(job->status, queue->partition);
 }
 
 static bool try_start(struct pass *pass, const struct cursor *cursor, struct job *job)
@@ -293,7 +293,7 @@ static bool has_any_room(const struct core *core, const struct cursor *cursor)
 {
     for (int i = hwloc_bitmap_first(cursor->open); i >= 0; i = hwloc_bitmap_next(cursor->open, i)) {
         const struct node *node = &core->nodes[i];
-        if (!node->up)
+        if (!node->up || node->drain)
             continue;
         if (node->free.cpus > 0)
             return true;
@@ -379,6 +379,7 @@ static bool run_pass(struct core *core, int64_t now)
 
 void dispatch(struct core *core, int64_t now)
 {
+    core->now = now;
     while (run_pass(core, now) || thaw_one(core, now))
         continue;
     jobs_spell_tasks(core);

@@ -1,9 +1,11 @@
 #include "scheduler/core/ending.h"
 
 #include "common/message.h"
+#include "scheduler/core/history.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/orders.h"
 #include "scheduler/core/outcome.h"
+#include "scheduler/core/saving.h"
 
 /* The next five complete an edit that their caller began. */
 
@@ -20,6 +22,7 @@ static void wind_down(struct core *core, struct job *job)
 static void finish(struct core *core, int64_t now, struct job *job, JobState state)
 {
     job_drop_image(core, job->status);
+    history_note_finish(job->status);
     job->status->state = state;
     MESSAGE_SET(job->status, end_time, now);
     job_commit(core, job);
@@ -40,6 +43,8 @@ static void wait_again(struct core *core, struct job *job)
         status->has_start_time = false;
         status->start_time = 0;
         MESSAGE_SET(status, run_ms, 0);
+        status->has_limit_base_ms = false;
+        status->limit_base_ms = 0;
     }
     job_commit(core, job);
 }
@@ -47,6 +52,7 @@ static void wait_again(struct core *core, struct job *job)
 static void restart(struct core *core, struct job *job)
 {
     job_drop_image(core, job->status);
+    history_note_restart(job->status);
     MESSAGE_SET(job->status, restarts, job->status->restarts + 1);
     wait_again(core, job);
     job_announce(core, ACTION_JOB_REQUEUED, job);
@@ -103,12 +109,15 @@ static void keep_image(JobStatus *status, const struct node *node, const Attempt
     image.attempt = status->attempt;
     image.bytes = end->image_bytes;
     image.only_host = end->image_needs_host ? node->host : NULL;
+    MESSAGE_SET(&image, is_anchored, status->saving == SAVING__DUMPING_ALL);
+    MESSAGE_SET(&image, stranded, end->image_is_anchored);
     status->image = message_copy(&image);
     MESSAGE_SET(status, checkpoints, status->checkpoints + 1);
 }
 
-static void account_part(JobStatus *status, const AttemptEnd *end)
+static void account_part(JobStatus *status, uint32_t share, const AttemptEnd *end)
 {
+    history_note_part(status, share, end);
     MESSAGE_SET(status, cpu_ms, status->cpu_ms + end->cpu_ms);
     MESSAGE_SET(status, peak_memory_bytes, MAX(status->peak_memory_bytes, end->peak_memory_bytes));
     MESSAGE_SET(status, read_bytes, status->read_bytes + end->read_bytes);
@@ -140,8 +149,19 @@ static void conclude_attempt(struct core *core, int64_t now, struct job *job)
     AttemptEnd__Outcome outcome = status->outcome;
     status->has_outcome = false;
     status->outcome = 0;
-    if (outcome_keeps_image(outcome) && status->image && !node_named(core, status->image->node))
+    if (outcome_keeps_image(outcome) && !job_image_has_its_nodes(core, job))
         outcome = ATTEMPT_END__OUTCOME__LOST;
+    if (status->departure == DEPARTURE__OUT_OF_TIME) {
+        /* Without its image it would only run to the same limit again. */
+        if (outcome == ATTEMPT_END__OUTCOME__STOPPED)
+            outcome = ATTEMPT_END__OUTCOME__TIMED_OUT;
+        if (outcome == ATTEMPT_END__OUTCOME__CHECKPOINTED) {
+            MESSAGE_SET(status, limit_base_ms, status->run_ms);
+            MESSAGE_SET(status, queued_after, core->last_id);
+        }
+    }
+    saving_forget(job);
+    history_note_end(status, now, outcome);
     if (status->stop_cause == STOP_CAUSE__CANCEL) {
         finish(core, now, job, JOB_STATE__CANCELLED);
         return;
@@ -203,7 +223,7 @@ void job_end_part(struct core *core, int64_t now, struct job *job, uint32_t shar
     if (share == 0)
         outcome_weigh_script(job, end);
     bool is_news = share == 0 || is_saved || outcome_weigh_other(job, end);
-    account_part(status, end);
+    account_part(status, share, end);
     job_release_share(core, job, status->shares[share]);
     if (share > 0 || end->outcome != ATTEMPT_END__OUTCOME__CHECKPOINTED)
         job_tell_node(core, job, share, (struct action){ .kind = ACTION_FORGET });
@@ -218,9 +238,27 @@ void job_end_part(struct core *core, int64_t now, struct job *job, uint32_t shar
         status->state = JOB_STATE__DISPLACED;
         MESSAGE_SET(status, preempt_time, now);
         MESSAGE_SET(status, outcome, ATTEMPT_END__OUTCOME__NEVER_RAN);
+        saving_begin(job);
     }
     if (is_last)
         conclude_attempt(core, now, job);
     else
         wind_down(core, job);
+}
+
+void job_end_dumped_parts(struct core *core, int64_t now, struct job *job, GHashTable *ends)
+{
+    JobStatus *status = job->status;
+    uint64_t bytes = 0;
+    for (uint32_t share = 0; share < status->n_shares; share++) {
+        const AttemptEnd *end = g_hash_table_lookup(ends, GUINT_TO_POINTER(share));
+        account_part(status, share, end);
+        job_release_share(core, job, status->shares[share]);
+        bytes += end->image_bytes;
+    }
+    job_edit(core, job);
+    account_script(core, now, job, g_hash_table_lookup(ends, GUINT_TO_POINTER(0)));
+    status->image->bytes = bytes;
+    MESSAGE_SET(status, outcome, ATTEMPT_END__OUTCOME__CHECKPOINTED);
+    conclude_attempt(core, now, job);
 }

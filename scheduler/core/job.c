@@ -50,6 +50,7 @@ struct job *job_new(struct core *core, struct submission *submission, JobStatus 
 void job_free(void *job)
 {
     task_set_clear(&((struct job *)job)->tasks);
+    g_clear_pointer(&((struct job *)job)->dumped, g_hash_table_unref);
     message_free(((struct job *)job)->status);
     free(job);
 }
@@ -75,11 +76,43 @@ int job_compare(const void *a, const void *b)
     const struct job *jobs[] = { a, b };
     uint64_t keys[2];
     for (int i = 0; i < 2; i++) {
-        uint32_t submission = jobs[i]->submission->record->id;
-        uint32_t id = jobs[i]->status->id;
-        keys[i] = (uint64_t)submission << 32 | (id == submission ? UINT32_MAX : id);
+        const JobStatus *status = jobs[i]->status;
+        uint32_t place = status->queued_after ?: jobs[i]->submission->record->id;
+        bool is_last = status->queued_after || status->id == place;
+        keys[i] = (uint64_t)place << 32 | (is_last ? UINT32_MAX : status->id);
     }
+    if (keys[0] == keys[1])
+        for (int i = 0; i < 2; i++)
+            keys[i] = (uint64_t)jobs[i]->status->queued_after << 32 | jobs[i]->status->id;
     return (keys[0] > keys[1]) - (keys[0] < keys[1]);
+}
+
+size_t image_node_count(const JobStatus *status)
+{
+    return !status->image ? 0 : status->image->is_anchored ? status->n_shares : 1;
+}
+
+struct node *image_node(const struct core *core, const JobStatus *status, size_t index)
+{
+    return node_named(core, index ? status->shares[index]->node : status->image->node);
+}
+
+bool job_image_is_in_reach(const struct core *core, const struct job *job)
+{
+    for (size_t i = 0; i < image_node_count(job->status); i++) {
+        const struct node *node = image_node(core, job->status, i);
+        if (!node || !node->up)
+            return false;
+    }
+    return true;
+}
+
+bool job_image_has_its_nodes(const struct core *core, const struct job *job)
+{
+    for (size_t i = 0; i < image_node_count(job->status); i++)
+        if (!image_node(core, job->status, i))
+            return false;
+    return true;
 }
 
 void jobs_with_tasks(const struct submission *array, const struct task_set *tasks, GArray *ids)
@@ -172,9 +205,11 @@ static void index_job(struct core *core, struct job *job, bool present)
     unsigned step = present ? 1 : -1U;
     job->submission->unfinished += step;
 
-    struct node *image_node = status->image ? node_named(core, status->image->node) : NULL;
-    if (image_node)
-        index_in_set(image_node->images, job, present);
+    for (size_t i = 0; i < image_node_count(status); i++) {
+        struct node *node = image_node(core, status, i);
+        if (node)
+            index_in_set(node->images, job, present);
+    }
     if (status->state == JOB_STATE__PENDING) {
         if (status->hold == HOLD__NONE)
             index_in_queues(job, present);

@@ -37,8 +37,16 @@ void jobs_spell_tasks(struct core *core);
 /* Appends the uint32_t ids of the jobs of an array that may stand for one of these tasks. */
 void jobs_with_tasks(const struct submission *array, const struct task_set *tasks, GArray *ids);
 
-/* The order of service: by submission, and in an array first the tasks that have run before. */
+/* The order of service: by submission, and in an array first the tasks that have run before. One
+ * that has reached its time limit stands as if it had been submitted then. */
 int job_compare(const void *a, const void *b);
+
+/* The nodes that hold its image, if it has one. Such a node is NULL if it has left the
+ * configuration. */
+size_t image_node_count(const JobStatus *status);
+struct node *image_node(const struct core *core, const JobStatus *status, size_t index);
+bool job_image_has_its_nodes(const struct core *core, const struct job *job);
+bool job_image_is_in_reach(const struct core *core, const struct job *job); /* They are all up. */
 
 static inline bool job_has_attempt(const struct job *job)
 {

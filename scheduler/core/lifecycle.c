@@ -1,9 +1,11 @@
 #include "scheduler/core/lifecycle.h"
 
 #include "common/message.h"
+#include "scheduler/core/history.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/orders.h"
 #include "scheduler/core/placement.h"
+#include "scheduler/core/saving.h"
 
 static void set_shares(JobStatus *status, const struct demand *demand, const GArray *slots)
 {
@@ -45,6 +47,7 @@ void job_launch(struct core *core, int64_t now, struct job *job, const struct de
         MESSAGE_SET(status, start_time, now);
         MESSAGE_SET(status, time_limit_s, demand->time_limit_s);
     }
+    history_note_launch(status);
     job_commit(core, job);
 
     job_tell_nodes(core, job, (struct action){ .kind = ACTION_LAUNCH });
@@ -74,21 +77,25 @@ void job_thaw(struct core *core, int64_t now, struct job *job)
 
 void job_displace(struct core *core, int64_t now, struct job *job)
 {
-    bool cancels = job->queue->partition->preempt_mode == PREEMPT_CANCEL;
+    bool cancels = job->queue->partition->preempt_mode == PREEMPT_CANCEL && !job_is_saving(job);
     JobStatus *status = job_edit(core, job);
     if (status->state != JOB_STATE__FROZEN)
         MESSAGE_SET(status, preempt_time, now);
     status->state = JOB_STATE__DISPLACED;
     if (cancels && status->stop_cause == STOP_CAUSE__NONE_GIVEN)
         MESSAGE_SET(status, stop_cause, STOP_CAUSE__OWNER_CANCELS);
+    if (job_gets_checkpoint(job))
+        saving_begin(job);
     job_commit(core, job);
     job_order_parts(core, job);
 }
 
-void job_note_started(struct core *core, struct job *job)
+void job_note_started(struct core *core, int64_t now, struct job *job)
 {
     if (!job->status->image)
         return;
-    job_drop_image(core, job_edit(core, job));
+    JobStatus *status = job_edit(core, job);
+    job_drop_image(core, status);
+    history_note_start(status, now);
     job_commit(core, job);
 }

@@ -1,8 +1,9 @@
-/* A job's changes of state, with the actions that they call for. ending.h has the rest.
+/* A job's changes of state, with the actions that they call for. ending.h and saving.h have the
+ * rest.
  *
  *   PENDING ──► RUNNING ──► DISPLACED ──► PENDING, with an image or from the top
- *                │ │ ▲ ▼       ▲
- *                │ │ FROZEN ───┘
+ *                │ │ ▲ ▼       ▲ ▼
+ *                │ │ FROZEN ◄──┴─┘ if it cannot be dumped
  *                │ └──────► COMPLETING ─► PENDING from the top
  *                └────────────────────────► a final state, which any of the others may reach too
  *
@@ -23,4 +24,4 @@ void job_freeze(struct core *core, int64_t now, struct job *job);
 void job_thaw(struct core *core, int64_t now, struct job *job);
 
 /* Its attempt runs, so the image that it resumed from, if any, is spent. */
-void job_note_started(struct core *core, struct job *job);
+void job_note_started(struct core *core, int64_t now, struct job *job);

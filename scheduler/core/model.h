@@ -69,6 +69,9 @@ struct job {
     struct room held;      /* Its shares' CPUs and memory, while it is a tenant. */
     GList sibling;         /* In submission->jobs. */
     enum obstacle obstacle;
+    /* While all its parts are being dumped: the AttemptEnds so far, by share. Nodes would repeat
+     * them after a restart. Usually NULL. */
+    GHashTable *dumped;
 };
 
 struct core {
@@ -81,6 +84,7 @@ struct core {
     GHashTable *respelled;   /* Jobs whose tasks have changed in this event. */
     GTree *frozen;           /* Jobs, in the order of service. */
     uint32_t last_id;
+    int64_t now; /* Of the last dispatch. */
     GArray *actions;
 };
 

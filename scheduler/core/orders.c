@@ -1,6 +1,7 @@
 #include "scheduler/core/orders.h"
 
 #include "common/message.h"
+#include "scheduler/core/job.h"
 
 void job_announce(struct core *core, enum action_kind kind, const struct job *job)
 {
@@ -10,17 +11,19 @@ void job_announce(struct core *core, enum action_kind kind, const struct job *jo
 
 void job_drop_image(struct core *core, JobStatus *status)
 {
-    automessage ImageRef *image = take_pointer(&status->image);
-    const struct node *node = image ? node_named(core, image->node) : NULL;
-    if (!node)
-        return;
-    struct action forget = {
-        .kind = ACTION_FORGET,
-        .job = status->id,
-        .attempt = image->attempt,
-        .node = node->config->index,
-    };
-    g_array_append_val(core->actions, forget);
+    for (size_t i = 0; i < image_node_count(status); i++) {
+        const struct node *node = image_node(core, status, i);
+        if (!node)
+            continue;
+        struct action forget = {
+            .kind = ACTION_FORGET,
+            .job = status->id,
+            .attempt = status->image->attempt,
+            .node = node->config->index,
+        };
+        g_array_append_val(core->actions, forget);
+    }
+    message_free(take_pointer(&status->image));
 }
 
 void job_tell_node(struct core *core, const struct job *job, uint32_t share, struct action action)
@@ -49,14 +52,20 @@ bool job_is_being_saved(const struct job *job)
            !status->shares[0]->has_ended;
 }
 
+static enum preempt_mode mode_of(const struct job *job)
+{
+    return job->queue ? job->queue->partition->preempt_mode : PREEMPT_OFF;
+}
+
 static bool keeps_its_work(const struct job *job)
 {
-    if (job->status->stop_cause != STOP_CAUSE__NONE_GIVEN)
+    const JobStatus *status = job->status;
+    if (status->stop_cause != STOP_CAUSE__NONE_GIVEN || status->saving == SAVING__GIVEN_UP)
         return false;
-    if (job->status->has_outcome)
+    if (status->has_outcome)
         return job_is_being_saved(job);
-    return job->queue && job->queue->partition->preempt_mode == PREEMPT_CHECKPOINT &&
-           job->submission->record->request->checkpoint;
+    return status->departure != DEPARTURE__STAYS ||
+           (mode_of(job) == PREEMPT_CHECKPOINT && job->submission->record->request->checkpoint);
 }
 
 bool job_gets_checkpoint(const struct job *job)
@@ -70,27 +79,65 @@ bool job_gets_frozen(const struct job *job)
            job->status->state == JOB_STATE__RUNNING;
 }
 
+bool job_gets_suspended(const struct job *job)
+{
+    const JobStatus *status = job->status;
+    return mode_of(job) == PREEMPT_SUSPEND && status->departure == DEPARTURE__STAYS &&
+           (status->state == JOB_STATE__RUNNING || status->state == JOB_STATE__FROZEN);
+}
+
+bool job_is_saving(const struct job *job)
+{
+    return job->status->saving != SAVING__NOT_SAVING && job_gets_checkpoint(job);
+}
+
+struct room job_yield_of(const struct job *job, struct room held)
+{
+    return job_gets_suspended(job) ? (struct room){ .cpus = held.cpus } : held;
+}
+
+/* Parts that are not dumped stay frozen meanwhile: a script that saw its steps die would be saved
+ * that way. */
+static void fill_saving_order(const JobStatus *status, uint32_t share, Order *order)
+{
+    if (status->saving == SAVING__EXAMINING)
+        order->kind = ORDER__KIND__EXAMINE;
+    else if (status->saving == SAVING__DUMPING_ALL || share == 0)
+        order->kind = ORDER__KIND__CHECKPOINT;
+    else
+        order->kind = ORDER__KIND__FREEZE;
+    MESSAGE_SET(order, round, status->round);
+    MESSAGE_SET(order, anchors, status->saving == SAVING__DUMPING_ALL);
+    if (status->state != JOB_STATE__DISPLACED)
+        MESSAGE_SET(order, departure, status->departure);
+}
+
 void job_order_part(struct core *core, const struct job *job, uint32_t share)
 {
     const JobStatus *status = job->status;
-    struct action action = { .kind = ACTION_ORDER, .cause = status->stop_cause };
-    action.follows_checkpoint = status->has_outcome &&
-                                status->outcome == ATTEMPT_END__OUTCOME__CHECKPOINTED &&
-                                status->stop_cause == STOP_CAUSE__NONE_GIVEN;
-    if (status->state == JOB_STATE__COMPLETING)
-        action.order = ORDER__KIND__STOP;
-    else if (status->state == JOB_STATE__FROZEN)
-        action.order = ORDER__KIND__FREEZE;
-    else if (status->state == JOB_STATE__DISPLACED && !job_gets_checkpoint(job))
-        action.order = ORDER__KIND__EVICT;
-    else if (status->state == JOB_STATE__DISPLACED)
-        /* The others wait for the dump: a script that saw its steps die would be saved that way. */
-        action.order = share == 0 ? ORDER__KIND__CHECKPOINT : ORDER__KIND__FREEZE;
-    else if (job->submission->record->request->interactive && status->has_preempt_time)
-        action.order = ORDER__KIND__THAW;
-    else
+    Order order = ORDER__INIT;
+    MESSAGE_SET(&order, cause, status->stop_cause);
+    MESSAGE_SET(&order, may_resume, !status->image && !status->has_outcome);
+    MESSAGE_SET(&order, grace_s, job->queue ? job->queue->partition->grace_time_s : 0);
+    if (status->state == JOB_STATE__COMPLETING) {
+        order.kind = ORDER__KIND__STOP;
+    } else if (status->state == JOB_STATE__FROZEN) {
+        order.kind = ORDER__KIND__FREEZE;
+        MESSAGE_SET(&order, without_limit, job_gets_suspended(job));
+    } else if (job_is_saving(job)) {
+        fill_saving_order(status, share, &order);
+    } else if (status->state == JOB_STATE__DISPLACED) {
+        order.kind = ORDER__KIND__EVICT;
+        MESSAGE_SET(&order, leaves_quietly, status->shares[0]->has_ended);
+    } else if (status->round > 0 || status->has_preempt_time) {
+        order.kind = ORDER__KIND__THAW;
+    } else {
         return;
-    job_tell_node(core, job, share, action);
+    }
+    job_tell_node(core, job, share,
+                  (struct action){ .kind = ACTION_ORDER,
+                                   .order = order,
+                                   .explains = status->saving == SAVING__GIVEN_UP });
 }
 
 void job_order_parts(struct core *core, const struct job *job)

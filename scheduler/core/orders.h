@@ -22,6 +22,14 @@ void job_order_parts(struct core *core, const struct job *job);
 /* Whether its script is being checkpointed because another of its nodes could not start it. */
 bool job_is_being_saved(const struct job *job);
 
-/* What displacing it now would mean. With neither, it is evicted. */
+/* What displacing it now would mean. With none of them, it is evicted. The second holds only if
+ * the owner can do without its memory and devices, and the third leaves the owner no choice. */
 bool job_gets_checkpoint(const struct job *job);
 bool job_gets_frozen(const struct job *job);
+bool job_gets_suspended(const struct job *job);
+
+/* How much of what it holds on a node an owner would get by displacing it. */
+struct room job_yield_of(const struct job *job, struct room held);
+
+/* Whether a checkpoint of it is under way, and still wanted. */
+bool job_is_saving(const struct job *job);

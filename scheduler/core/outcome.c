@@ -66,7 +66,6 @@ static AttemptEnd__Outcome cause_of_other(const AttemptEnd *end)
 static bool explains_script_end(const JobStatus *status, const AttemptEnd *end)
 {
     return end->outcome == OUTCOME(LOST) ||
-           (status->outcome == OUTCOME(CHECKPOINTED) && end->spoils_checkpoint) ||
            (status->outcome == OUTCOME(EXITED) &&
             (end->node_is_at_fault || end->outcome == OUTCOME(OUT_OF_MEMORY)));
 }

@@ -274,7 +274,8 @@ GArray *place(const struct demand *demand, const GArray *offers)
         return place_anew(demand, offers, false) ?: place_anew(demand, offers, true);
     /* Matching shares to nodes greedily can miss a fit, but never that of the nodes it came from.
      */
-    return (demand->required ? NULL : place_parked(demand, offers))
+    return (demand->required || demand->parked->image->is_anchored ? NULL
+                                                                   : place_parked(demand, offers))
                ?: place_as_before(demand, offers);
 }
 

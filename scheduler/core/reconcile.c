@@ -1,4 +1,6 @@
 /* What nodes report, and settling differences with a node that has been out of touch. */
+#include "scheduler/core/reconcile.h"
+
 #include <string.h>
 
 #include "common/memory.h"
@@ -7,6 +9,7 @@
 #include "scheduler/core/job.h"
 #include "scheduler/core/lifecycle.h"
 #include "scheduler/core/orders.h"
+#include "scheduler/core/saving.h"
 #include "scheduler/core/submission.h"
 
 enum {
@@ -41,11 +44,21 @@ static void answer_stale(struct core *core, unsigned node, const AttemptId *id,
     g_array_append_val(core->actions, action);
 }
 
-void core_attempt_started(struct core *core, unsigned node, const AttemptId *id)
+void core_attempt_started(struct core *core, int64_t now, unsigned node, const AttemptId *id)
 {
     struct job *job = job_attempting(core, &core->nodes[node], id);
     if (job && job_batch_node(core, job) == &core->nodes[node])
-        job_note_started(core, job);
+        job_note_started(core, now, job);
+}
+
+void core_attempt_found(struct core *core, int64_t now, unsigned node, const AttemptFinding *report)
+{
+    struct job *job = job_attempting(core, &core->nodes[node], report->id);
+    if (!job)
+        return;
+    saving_take_finding(core, now, job, job_share_on(job, &core->nodes[node]), report->finding);
+    if (job->status->state == JOB_STATE__FROZEN)
+        dispatch(core, now); /* The owner may have left already. */
 }
 
 void core_attempt_ended(struct core *core, int64_t now, unsigned node, const AttemptEnd *end)
@@ -56,7 +69,7 @@ void core_attempt_ended(struct core *core, int64_t now, unsigned node, const Att
             status_set_text(&core->nodes[node].trouble, end->note ?: "it could not start a job");
             core->nodes[node].retry_at = now + TROUBLE_PAUSE_MS;
         }
-        job_end_part(core, now, job, job_share_on(job, &core->nodes[node]), end);
+        saving_take_end(core, now, job, job_share_on(job, &core->nodes[node]), end);
         dispatch(core, now);
     } else if (!job_imaged(core, &core->nodes[node], end->id)) {
         answer_stale(core, node, end->id, (struct action){ .kind = ACTION_FORGET });
@@ -69,7 +82,7 @@ static void presume_end(struct core *core, int64_t now, struct job *job, uint32_
     AttemptEnd end = ATTEMPT_END__INIT;
     end.outcome = outcome;
     end.note = note;
-    job_end_part(core, now, job, share, &end);
+    saving_take_end(core, now, job, share, &end);
 }
 
 /* For an attempt that its node knows nothing of. */
@@ -82,6 +95,8 @@ static void settle_missing_attempt(struct core *core, int64_t now, struct job *j
         presume_end(core, now, job, share, ATTEMPT_END__OUTCOME__LOST, note);
     } else if (job->status->state == JOB_STATE__RUNNING && (share > 0 || !job->status->image)) {
         job_tell_node(core, job, share, (struct action){ .kind = ACTION_LAUNCH });
+        if (job_is_saving(job))
+            job_order_part(core, job, share);
     } else {
         presume_end(core, now, job, share, ATTEMPT_END__OUTCOME__NEVER_RAN, NULL);
     }
@@ -120,8 +135,10 @@ static void settle_hello(struct core *core, int64_t now, struct node *node, cons
         } else if ((job = job_imaged(core, node, id)) != NULL) {
             g_hash_table_add(imaged, job);
         } else {
+            Order stop = ORDER__INIT;
+            stop.kind = ORDER__KIND__STOP;
             answer_stale(core, node->config->index, id,
-                         (struct action){ .kind = ACTION_ORDER, .order = ORDER__KIND__STOP });
+                         (struct action){ .kind = ACTION_ORDER, .order = stop });
         }
     }
     /* One that has yet to thaw needs the CPUs that the others were just told to give up. */
@@ -135,6 +152,19 @@ static void settle_hello(struct core *core, int64_t now, struct node *node, cons
     autofree char *note = xasprintf("its checkpoint is gone from node %s", node->config->name);
     g_autoptr(GList) unknown_images = jobs_missing(node->images, imaged);
     for (GList *item = unknown_images; item; item = item->next)
+        job_lose_image(core, now, item->data, note);
+}
+
+void node_write_off(struct core *core, int64_t now, struct node *node)
+{
+    g_autoptr(GHashTable) none = g_hash_table_new(NULL, NULL);
+    autofree char *note = xasprintf("an admin gave node %s up for lost", node->config->name);
+    g_autoptr(GList) attempts = jobs_missing(node->attempts, none);
+    for (GList *item = attempts; item; item = item->next)
+        presume_end(core, now, item->data, job_share_on(item->data, node),
+                    ATTEMPT_END__OUTCOME__LOST, note);
+    g_autoptr(GList) images = jobs_missing(node->images, none);
+    for (GList *item = images; item; item = item->next)
         job_lose_image(core, now, item->data, note);
 }
 
@@ -176,7 +206,7 @@ void core_restore_done(struct core *core, int64_t now)
                 !node_named(core, job->status->shares[i]->node))
                 presume_end(core, now, job, i, ATTEMPT_END__OUTCOME__LOST,
                             "its node left the configuration");
-        if (job->status->image && !node_named(core, job->status->image->node))
+        if (!job_image_has_its_nodes(core, job))
             job_lose_image(core, now, job, "the node with its checkpoint left the configuration");
     }
     dispatch(core, now); /* No node is up yet, so this only gives the jobs their reasons. */

@@ -24,12 +24,28 @@ struct hunt {
     const struct demand *demand;
 };
 
+/* As in Slurm, only where displacing it would cost it its work. */
+static bool is_exempt(const struct core *core, const struct job *tenant)
+{
+    enum preempt_mode mode = tenant->queue->partition->preempt_mode;
+    return (mode == PREEMPT_REQUEUE || mode == PREEMPT_CANCEL) &&
+           tenant->status->state == JOB_STATE__RUNNING &&
+           job_elapsed_ms(tenant->status, core->now) < (int64_t)core->site->preempt_exempt_s * 1000;
+}
+
 bool may_displace(const struct core *core, const struct partition *claimant,
                   const struct job *tenant)
 {
     /* A job that cannot be told to leave would go on using its other nodes. */
     return tenant->queue && !job_is_out_of_reach(core, tenant) &&
-           partition_displaces(core->site, claimant, tenant->queue->partition);
+           partition_displaces(core->site, claimant, tenant->queue->partition) &&
+           !is_exempt(core, tenant) &&
+           !(tenant->status->state == JOB_STATE__FROZEN && job_gets_suspended(tenant));
+}
+
+static struct room yield_of(struct tenant tenant)
+{
+    return job_yield_of(tenant.job, tenant.room);
 }
 
 static uint64_t displacement_cost(const struct job *job, int64_t now)
@@ -40,7 +56,10 @@ static uint64_t displacement_cost(const struct job *job, int64_t now)
     if (job->submission->record->request->interactive)
         return INTERACTIVE_COST;
     struct room held = job->held;
-    if (!job_gets_checkpoint(job))
+    if (job_gets_suspended(job))
+        return (uint64_t)held.cpus;
+    /* One that is frozen has failed to be dumped. */
+    if (!job_gets_checkpoint(job) || status->state == JOB_STATE__FROZEN)
         return 1 + (uint64_t)(held.cpus * job_elapsed_ms(status, now));
     bool just_resumed =
         status->attempt_start > status->start_time && now - status->attempt_start < JUST_RESUMED_MS;
@@ -60,7 +79,7 @@ static uint64_t clear_node(const struct hunt *hunt, const struct node *node, str
         struct job *tenant = node_tenant(node, i).job;
         if (!may_displace(hunt->core, hunt->demand->partition, tenant))
             continue;
-        struct room size = demand_view(hunt->demand, node, node_tenant(node, i).room);
+        struct room size = demand_view(hunt->demand, node, yield_of(node_tenant(node, i)));
         /* A tenant that is already on its way out is the first to be hurried. */
         if ((victims && g_hash_table_contains(victims, tenant)) ||
             tenant->status->state == JOB_STATE__COMPLETING) {
@@ -97,7 +116,7 @@ static GArray *offers_without(const struct hunt *hunt, const GArray *offers, GHa
             const struct job *tenant = node_tenant(offer->node, t).job;
             if (victims ? g_hash_table_contains(victims, tenant)
                         : may_displace(hunt->core, hunt->demand->partition, tenant))
-                offer->room = room_add(offer->room, node_tenant(offer->node, t).room);
+                offer->room = room_add(offer->room, yield_of(node_tenant(offer->node, t)));
         }
     }
     return enlarged;
@@ -146,8 +165,8 @@ static void move_shares(const struct job *tenant, bool vacated, GHashTable *offe
         if (!offer)
             continue;
         tally_count(tally, offer, -1);
-        offer->room = (vacated ? room_add : room_subtract)(offer->room,
-                                                           job_room_of(tenant, share, offer->node));
+        offer->room = (vacated ? room_add : room_subtract)(
+            offer->room, job_yield_of(tenant, job_room_of(tenant, share, offer->node)));
         tally_count(tally, offer, 1);
     }
 }

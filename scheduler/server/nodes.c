@@ -135,18 +135,16 @@ void nodes_instruct(struct nodes *nodes, const struct action *action)
     AttemptId id = ATTEMPT_ID__INIT;
     id.job = action->job;
     id.attempt = action->attempt;
-    Order order = ORDER__INIT;
+    Order order = action->order;
     ToNode message = TO_NODE__INIT;
     if (action->kind == ACTION_FORGET) {
         message.kind_case = TO_NODE__KIND_FORGET;
         message.forget = &id;
     } else {
         order.id = &id;
-        order.kind = action->order;
-        MESSAGE_SET(&order, signal, action->signal);
-        MESSAGE_SET(&order, target, action->target);
-        MESSAGE_SET(&order, cause, action->cause);
-        MESSAGE_SET(&order, follows_checkpoint, action->follows_checkpoint);
+        JobInfo job;
+        if (action->explains && core_describe_job(nodes->server->core, action->job, &job))
+            order.why = job.status->note;
         message.kind_case = TO_NODE__KIND_ORDER;
         message.order = &order;
     }
@@ -180,6 +178,8 @@ static void send_welcome(struct peer *peer, const struct site_node *config)
     welcome.memory_mib = config->memory_mib;
     welcome.gres = list;
     welcome.n_gres = config->gres_count;
+    welcome.reclaim_deadline_s = peer->nodes->server->site->reclaim_deadline_s;
+    welcome.image_cap_mib = peer->nodes->server->site->image_cap_mib;
     welcome.threads_per_core = config->cpus_per_core;
     ToNode message = TO_NODE__INIT;
     message.kind_case = TO_NODE__KIND_WELCOME;
@@ -249,7 +249,9 @@ static void on_message(void *owner, void *received)
     if (message->kind_case == FROM_NODE__KIND_HELLO)
         on_hello(peer, message->hello);
     else if (message->kind_case == FROM_NODE__KIND_STARTED)
-        core_attempt_started(server->core, peer->node, message->started);
+        core_attempt_started(server->core, wall_clock_ms(), peer->node, message->started);
+    else if (message->kind_case == FROM_NODE__KIND_FOUND)
+        core_attempt_found(server->core, wall_clock_ms(), peer->node, message->found);
     else if (message->kind_case == FROM_NODE__KIND_ENDED)
         on_ended(peer, message->ended);
     server_act(server);

@@ -137,15 +137,15 @@ static bool order_makes_way(struct record *record, const struct action *action)
 {
     const JobStatus *status = record->status;
     bool is_frozen = record->last_frozen == action->attempt;
-    if (action->order == ORDER__KIND__SIGNAL || action->order == ORDER__KIND__STOP ||
+    if (action->order.kind == ORDER__KIND__SIGNAL || action->order.kind == ORDER__KIND__STOP ||
         record->last_displaced == action->attempt)
         return false;
-    if (action->order == ORDER__KIND__THAW || action->order == ORDER__KIND__FREEZE) {
-        record->last_frozen = action->order == ORDER__KIND__FREEZE ? action->attempt : 0;
-        return !is_frozen && action->order == ORDER__KIND__FREEZE;
+    if (action->order.kind == ORDER__KIND__THAW || action->order.kind == ORDER__KIND__FREEZE) {
+        record->last_frozen = action->order.kind == ORDER__KIND__FREEZE ? action->attempt : 0;
+        return !is_frozen && action->order.kind == ORDER__KIND__FREEZE;
     }
     record->last_displaced = action->attempt;
-    if (action->order == ORDER__KIND__CHECKPOINT)
+    if (action->order.kind == ORDER__KIND__CHECKPOINT)
         return !status->has_outcome; /* Or else it flees a node that could not start it. */
     return !is_frozen || (!status->has_outcome && status->stop_cause != STOP_CAUSE__CANCEL);
 }

@@ -86,10 +86,10 @@ void node_deliver(struct cluster *cluster, const struct action *action)
     struct attempt *attempt = find(machine, action->job, action->attempt);
     if (action->kind == ACTION_LAUNCH && !attempt)
         launch(cluster, action);
-    else if (action->kind == ACTION_ORDER && attempt && action->order == ORDER__KIND__SIGNAL)
-        attempt->signal = action->signal;
+    else if (action->kind == ACTION_ORDER && attempt && action->order.kind == ORDER__KIND__SIGNAL)
+        attempt->signal = action->order.signal;
     else if (action->kind == ACTION_ORDER && attempt)
-        obey(cluster, attempt, action->order);
+        obey(cluster, attempt, action->order.kind);
     else if (action->kind == ACTION_FORGET && attempt && attempt->has_ended)
         g_ptr_array_remove(machine->attempts, attempt);
 }
@@ -131,7 +131,7 @@ static void report(struct cluster *cluster, const struct attempt *attempt)
     if (attempt->has_ended)
         core_attempt_ended(cluster->core, cluster->now, attempt->node, &end);
     else if (attempt->image && attempt->has_started)
-        core_attempt_started(cluster->core, attempt->node, &id);
+        core_attempt_started(cluster->core, cluster->now, attempt->node, &id);
 }
 
 void node_connect(struct cluster *cluster, unsigned node)

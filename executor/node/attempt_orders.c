@@ -1,0 +1,121 @@
+/* Orders, on their way to a keeper. What an owner waits for is done here, without the keeper. */
+#include "common/clock.h"
+#include "common/link.h"
+#include "common/log.h"
+#include "executor/node/attempt_private.h"
+#include "executor/node/attempts.h"
+#include "executor/node/cpus.h"
+#include "executor/node/lodging.h"
+#include "executor/node/uplink.h"
+
+/* Frozen guests wait this long for their dumps, so that the owner starts on a quiet node. */
+enum {
+    OWNER_HEAD_START_MS = 20
+};
+
+static bool saves(const Order *order)
+{
+    return order->kind == ORDER__KIND__CHECKPOINT || order->kind == ORDER__KIND__EXAMINE;
+}
+
+void attempt_tell_keeper(struct attempt *attempt, const Order *order)
+{
+    Order complete = *order;
+    if (saves(order))
+        MESSAGE_SET(&complete, mib, attempts_book_image(attempt->node->attempts, attempt));
+    ToKeeper message = TO_KEEPER__INIT;
+    message.kind_case = TO_KEEPER__KIND_ORDER;
+    message.order = &complete;
+    if (attempt->keeper)
+        link_send(attempt->keeper, &message);
+}
+
+/* It gets the CPUs that it had, as far as they are free, so that its tasks stay bound as they were.
+ */
+static int take_cpus_again(struct attempt *attempt, struct error *err)
+{
+    const struct node *node = attempt->node;
+    autofree char *files = attempt_path(attempt, ATTEMPT_FILES);
+    attempt->cpus = lodging_renew_cpus(node, files, err);
+    if (!attempt->cpus)
+        return -err->code;
+    autofree char *cpu_list = cpus_format(attempt->cpus);
+    if (cgroups_move_job(node->cgroups, &attempt->id, cpu_list, err) < 0)
+        return -err->code;
+    return attempt_save_record(attempt, err);
+}
+
+static void displace(struct attempt *attempt, const Order *order)
+{
+    attempt->is_displaced = true;
+    attempt_give_up_cpus(attempt);
+    /* Before it has started, and while it is being saved, a CRIU may need it thawed. */
+    if (!attempt->has_started || attempt->saving_since || attempt->keeper_is_saving)
+        return;
+    cgroups_freeze_job(attempt->node->cgroups, &attempt->id);
+    if (order->kind != ORDER__KIND__FREEZE) {
+        attempt->delayed_order = message_copy(order);
+        attempt_wake_after(attempt, OWNER_HEAD_START_MS);
+    }
+}
+
+static void change_course(struct attempt *attempt, const Order *order)
+{
+    struct error err;
+    if (order->kind == ORDER__KIND__THAW && attempt->is_displaced) {
+        attempt->is_displaced = false;
+        if (take_cpus_again(attempt, &err) < 0)
+            log_line("job %u: %s", attempt->id.job, err.message);
+    }
+    if (order->kind != ORDER__KIND__STOP && order->kind != ORDER__KIND__THAW &&
+        order->departure == DEPARTURE__STAYS && !attempt->is_displaced)
+        displace(attempt, order);
+    attempt->stays_frozen = order->kind == ORDER__KIND__FREEZE;
+    attempt->saving_since = saves(order) ? attempt->saving_since ?: steady_clock_ms() : 0;
+    attempt->image_mib = saves(order) ? attempt->image_mib : 0;
+    if (attempt->delayed_order) {
+        message_free(attempt->delayed_order);
+        attempt->delayed_order = message_copy(order);
+    } else {
+        attempt_tell_keeper(attempt, order);
+    }
+}
+
+void attempt_obey(struct attempt *attempt, const Order *order)
+{
+    bool is_signal = order->kind == ORDER__KIND__SIGNAL;
+    if (attempt->stage == KEPT && is_signal)
+        attempt_tell_keeper(attempt, order);
+    else if (attempt->stage == KEPT)
+        change_course(attempt, order);
+    else if (attempt->stage == ENDED)
+        uplink_report_ended(attempt->node->uplink, attempt->end);
+    else if (attempt->stage <= WAITING && !is_signal && order->kind != ORDER__KIND__THAW)
+        attempt_end_as(attempt, ATTEMPT_END__OUTCOME__NEVER_RAN, NULL);
+}
+
+void attempt_set_ceiling(struct attempt *attempt, uint64_t mib)
+{
+    Order order = ORDER__INIT;
+    order.id = &attempt->id;
+    order.kind = ORDER__KIND__CEILING;
+    MESSAGE_SET(&order, mib, mib);
+    attempt->ceiling_mib = mib;
+    attempt_tell_keeper(attempt, &order);
+}
+
+void attempt_hurry(struct attempt *attempt, const char *why, bool has_time)
+{
+    attempt->is_hurried = true;
+    Order *delayed = attempt->delayed_order;
+    if (delayed && saves(delayed) && has_time) {
+        delayed->kind = ORDER__KIND__EVICT;
+        delayed->why = xasprintf("it could not be checkpointed: %s", why);
+        return;
+    }
+    Order order = ORDER__INIT;
+    order.id = &attempt->id;
+    order.kind = ORDER__KIND__HURRY;
+    order.why = (char *)why;
+    attempt_tell_keeper(attempt, &order);
+}
