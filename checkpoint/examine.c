@@ -10,6 +10,7 @@
 #include "checkpoint/stamps.h"
 #include "checkpoint/timers.h"
 #include "common/file.h"
+#include "common/job_mount.h"
 #include "common/message.h"
 
 struct examination {
@@ -44,8 +45,13 @@ static int examine_file(void *context, const struct held_file *file, struct erro
         record_locks_note(examination->manifest, file, err) < 0 ||
         timers_note(examination->manifest, file, err) < 0)
         return -err->code;
-    if (!travels && !(setup->rebuilt_folder && lies_in(file->path, setup->rebuilt_folder)))
+    if (travels)
+        return 0;
+    if (!setup->rebuilt_folder || !lies_in(file->path, setup->rebuilt_folder))
         stamps_add(&examination->stamping, file);
+    else if (file->hold == HOLD_DESCRIPTOR && S_ISREG(file->status.stx_mode) &&
+             strcmp(basename(file->path), FILES_SCRIPT) != 0)
+        return error_set(err, EAGAIN, "it has %s open, which differs on each node", file->path);
     return 0;
 }
 
