@@ -120,6 +120,19 @@ static void serve_control_jobs(struct client *client)
     server_act(server);
 }
 
+static void serve_control_nodes(struct client *client)
+{
+    struct server *server = client->server;
+    struct error err;
+    if (core_control_nodes(server->core, wall_clock_ms(), caller_of(client),
+                           client->request->control_nodes, &err) < 0) {
+        client_refuse(client, &err);
+        return;
+    }
+    client_reply_after_commit(client, &(Reply)REPLY__INIT);
+    server_act(server);
+}
+
 static void (*const servers[])(struct client *client) = {
     [REQUEST__KIND_SUBMIT] = serve_submit,
     [REQUEST__KIND_LIST_JOBS] = serve_list_jobs,
@@ -127,6 +140,7 @@ static void (*const servers[])(struct client *client) = {
     [REQUEST__KIND_CONTROL_JOBS] = serve_control_jobs,
     [REQUEST__KIND_AWAIT_JOB] = serve_await_job,
     [REQUEST__KIND_WATCH_JOB] = serve_watch_job,
+    [REQUEST__KIND_CONTROL_NODES] = serve_control_nodes,
 };
 
 static void on_request(void *owner, void *request)
