@@ -7,11 +7,18 @@ sublet_library(checkpoint
   held_file.c
   image.c
   loose_sockets.c
+  mappings.c
+  memory_placement.c
+  memory_policy.c
+  pid_list.c
   placement.c
   private_folders.c
   process_stat.c
+  puppet.c
   record_locks.c
   refusals.c
+  relocation.c
+  stale_cpus.c
   stamps.c
   tcp_ends.c
   timers.c

@@ -1,8 +1,8 @@
 /* What a binding plan holds, for the files that make it, show it and carry it out. */
 #pragma once
 
+#include "common/id_set.h"
 #include "executor/steps/binding.h"
-#include "executor/steps/id_set.h"
 
 /* Where one task runs. */
 struct place {

@@ -26,6 +26,11 @@ static inline void id_set_add(struct id_set *set, uint32_t id)
 }
 
 unsigned id_set_count(const struct id_set *set);
+void id_set_add_all(struct id_set *set, const struct id_set *more);
+void id_set_remove_all(struct id_set *set, const struct id_set *unwanted);
 
 /* As "0-3,8". The caller frees it. */
 char *id_set_format(const struct id_set *set);
+
+/* Reads such a list, as far as the text is one. */
+struct id_set id_set_parse(const char *text);
