@@ -1,4 +1,5 @@
 sublet_library(checkpoint
+  carried_files.c
   checkpoint.c
   clocks.c
   connections.c
@@ -32,6 +33,7 @@ add_library(criu-preload MODULE preload.c)
 set_target_properties(criu-preload PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${HELPER_DIR})
 install(TARGETS criu-preload DESTINATION ${HELPER_DIR})
+target_sources(criu-preload PRIVATE carried_preload.c orphans_preload.c)
 
 add_library(criu-sockets MODULE socket_plugin.c)
 target_include_directories(criu-sockets SYSTEM PRIVATE ${CRIU_INCLUDE_DIR})

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "checkpoint/carried_files.h"
 #include "checkpoint/connections.h"
 #include "checkpoint/process_stat.h"
 #include "checkpoint/record_locks.h"
@@ -18,6 +19,7 @@ struct examination {
     Manifest *manifest;
     struct stamping stamping;
     struct connections connections;
+    struct carried_files carried;
 };
 
 static bool lies_in(const char *path, const char *folder)
@@ -38,7 +40,7 @@ static int examine_file(void *context, const struct held_file *file, struct erro
 {
     struct examination *examination = context;
     const struct checkpoint_setup *setup = examination->setup;
-    bool travels = is_private(setup, file->path);
+    bool travels = is_private(setup, file->path) || carried_files_add(&examination->carried, file);
     if (refuse_unrestorable(file, travels, err) < 0 ||
         (!setup->is_forced && refuse_risky(file, travels, err) < 0) ||
         connections_add(&examination->connections, file, err) < 0 ||
@@ -91,7 +93,10 @@ int examine_job(const struct checkpoint_setup *setup, Manifest *manifest, struct
          pid = strtok_r(NULL, "\n", &rest))
         result = examine_process(&examination, (int)strtol(pid, NULL, 10), err);
     if (result == 0)
+        result = carried_files_settle(&examination.carried, err);
+    if (result == 0)
         result = connections_settle(&examination.connections, err);
+    carried_files_free(&examination.carried);
     connections_free(&examination.connections);
     stamps_finish(&examination.stamping, result == 0);
     return result;

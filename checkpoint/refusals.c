@@ -9,7 +9,7 @@
 #define RDMA_DEVICES "/dev/infiniband/"
 
 /* The name by which it was opened is gone, but the file lives on under another. NFS gives such a
- * name to every file that is deleted while open. */
+ * name to every file that is deleted while open; most of those travel, as carried files. */
 static bool has_lost_its_name(const struct held_file *file)
 {
     if (file->status.stx_nlink == 0)

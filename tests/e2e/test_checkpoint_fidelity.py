@@ -1,6 +1,9 @@
 """What CRIU alone would resume wrongly, or not at all, comes back as it was."""
 
+import os
+import tempfile
 import textwrap
+from pathlib import Path
 
 import pytest
 from condo import ONE_NODE, TWO_NODES, details, leave, park, reclaim, start_guest, touch
@@ -219,3 +222,104 @@ def test_a_walk_through_a_private_folder_ends_before_the_dump(cluster):
     touch(cluster, "go")
     cluster.wait_for_state(guest, "SUSPENDED")
     assert output_once_resumed(cluster, guest, owner) == ["5000 5000"]
+
+
+def test_system_v_memory_messages_and_semaphores_keep_their_contents(cluster):
+    program = """
+        import ctypes, struct
+        libc = ctypes.CDLL(None)
+        libc.shmat.restype = ctypes.c_void_p
+        CREATE, REMOVE, GETVAL, SETVAL = 0o1600, 0, 12, 16
+
+        def attach(segment):
+            return (ctypes.c_char * 32).from_address(libc.shmat(segment, None, 0))
+
+        named, removed = (libc.shmget(key, 4096, CREATE) for key in (7, 0))
+        shared, doomed = attach(named), attach(removed)
+        libc.shmctl(removed, REMOVE, None)
+        shared.value, doomed.value = b"named", b"removed"
+        queue, semaphores = libc.msgget(7, CREATE), libc.semget(7, 2, CREATE)
+        libc.msgsnd(queue, struct.pack("q6s", 1, b"letter"), 6, 0)
+        libc.semctl(semaphores, 1, SETVAL, 5)
+        if (child := os.fork()) == 0:
+            libc.semop(semaphores, struct.pack("3h", 0, -1, 0), 1)
+            while libc.semctl(semaphores, 1, GETVAL) == 5:
+                time.sleep(0.01)
+            doomed.value += b" and shared"
+            os._exit(0)
+        be_displaced()
+        print(libc.semctl(libc.semget(7, 0, 0), 1, GETVAL))
+        libc.semop(semaphores, struct.pack("6h", 0, 1, 0, 1, 1, 0), 2)
+        os.waitpid(child, 0)
+        message = ctypes.create_string_buffer(14)
+        libc.msgrcv(libc.msgget(7, 0), message, 6, 0, 0)
+        for text in attach(libc.shmget(7, 0, 0)).value, doomed.value, message.raw[8:]:
+            print(text.decode())
+    """
+    printed = output_after_a_checkpoint(cluster, start_python(cluster, program))
+    assert printed == ["5", "named", "removed and shared", "letter"]
+
+
+def test_a_deleted_file_in_the_working_folder_is_still_one_file_and_has_no_name(cluster):
+    script = """
+        mkdir folder; cp /bin/sleep folder/sleep
+        folder/sleep 600 & sleeper=$!
+        until [ /proc/$sleeper/exe -ef folder/sleep ]; do sleep 0.02; done
+        exec 5>folder/file 6<folder/file; echo before >&5; rm folder/*
+        echo ready; await resumed
+        echo after >&5; cat <&6; cmp /proc/$sleeper/exe /bin/sleep && ls -A folder
+    """
+    assert output_after_a_checkpoint(cluster, start_guest(cluster, script)) == ["before", "after"]
+
+
+@pytest.mark.parametrize("detach", ["os.setsid()", "os.setpgid(0, 0)", "pass"])
+def test_an_orphan_keeps_its_ids_and_is_checkpointed_again(cluster, detach):
+    program = f"""
+        def ids():
+            return os.getpid(), os.getppid(), os.getpgrp(), os.getsid(0)
+
+        reader, writer = os.pipe()
+        if os.fork() == 0:
+            {detach}
+            parent = os.getpid()
+            if os.fork() == 0:
+                while os.getppid() == parent:
+                    time.sleep(0.01)
+                before = ids()
+                os.write(writer, b"x")
+                await_file("resumed")
+                os.write(writer, b"%r" % (ids() == before))
+            os._exit(0)
+        os.wait()
+        os.read(reader, 1)
+        print("ready")
+        await_file("once")
+        print("again")
+        print(os.read(reader, 9).decode())
+    """
+    guest = start_python(cluster, program)
+    owner = park(cluster, guest)
+    touch(cluster, "once")
+    leave(cluster, owner)
+    cluster.wait_for_output("jane", guest, "again")
+    assert output_after_a_checkpoint(cluster, guest) == ["again", "True"]
+
+
+def test_a_java_vm_does_not_need_the_counters_that_it_left_in_tmp(cluster):
+    with tempfile.TemporaryDirectory(prefix="hsperfdata_", dir="/tmp") as folder:
+        os.chown(folder, cluster.testbed.users["jane"].uid, -1)
+        program = f"""
+            import mmap
+            with open(f"{folder}/{{os.getpid()}}", "w+b") as file:
+                file.truncate(8)
+                counters = mmap.mmap(file.fileno(), 8)
+            counters[:] = b"counters"
+            be_displaced()
+            print(counters[:].decode())
+        """
+        guest = start_python(cluster, program)
+        owner = park(cluster, guest)
+        (stale,) = Path(folder).iterdir()
+        stale.unlink()  # As the next VM would.
+        assert output_once_resumed(cluster, guest, owner) == ["counters"]
+        assert os.listdir(folder) == []
