@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "common/file.h"
 #include "common/job_environment.h"
 #include "common/message.h"
 
@@ -78,7 +79,9 @@ static int make_reset_socket(const LooseSocket *socket, struct error *err)
 {
     int ends[2];
     int flags = SOCK_CLOEXEC | (socket->is_nonblocking ? SOCK_NONBLOCK : 0);
-    if (socketpair(AF_UNIX, SOCK_STREAM | flags, 0, ends) < 0 || write(ends[0], "", 1) < 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | flags, 0, ends) < 0 ||
+        (socket->has_unread ? fd_write_all(ends[1], socket->unread.data, socket->unread.len)
+                            : write(ends[0], "", 1)) < 0)
         return error_from_errno(err, "cannot make a socket");
     close(ends[1]);
     return ends[0];
