@@ -47,6 +47,30 @@ static bool is_moving(const struct followed_job *job)
     return followed_job_is_leaving(job) || followed_job_is_resuming(job);
 }
 
+static size_t count_frozen(const struct following *following)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < following->count; i++)
+        count += following->jobs[i].latest->status->state == JOB_STATE__FROZEN;
+    return count;
+}
+
+/* A frozen guest can be moved only after its owner has been, and it has thawed. */
+static int move_jobs(const char *nodes, const char *reason, struct following *following,
+                     struct error *err)
+{
+    if (following_wait(following, followed_job_is_resuming, err) < 0)
+        return -err->code;
+    size_t frozen = 0;
+    do {
+        frozen = count_frozen(following);
+        if (node_control(CONTROL_NODES__ACTION__EVACUATE, nodes, reason, err) < 0 ||
+            following_wait(following, is_moving, err) < 0)
+            return -err->code;
+    } while (count_frozen(following) < frozen);
+    return 0;
+}
+
 static char *why_it_stays(const struct followed_job *job)
 {
     const JobRequest *request = job->latest->submission->request;
@@ -130,9 +154,7 @@ int evacuate(const char *nodes, const char *reason, struct error *err)
     if (option_nodes(nodes, &names, err) < 0 ||
         node_control(CONTROL_NODES__ACTION__DRAIN, nodes, reason, err) < 0 ||
         follow_jobs_of(&names, &following, err) < 0 ||
-        following_wait(&following, followed_job_is_resuming, err) < 0 ||
-        node_control(CONTROL_NODES__ACTION__EVACUATE, nodes, reason, err) < 0 ||
-        following_wait(&following, is_moving, err) < 0)
+        move_jobs(nodes, reason, &following, err) < 0)
         return -err->code;
 
     size_t staying = report(&following, &names);
