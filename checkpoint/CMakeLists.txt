@@ -7,10 +7,12 @@ sublet_library(checkpoint
   examine.c
   held_file.c
   image.c
+  image_transfer.c
   loose_sockets.c
   mappings.c
   memory_placement.c
   memory_policy.c
+  pages.c
   pid_list.c
   placement.c
   private_folders.c
@@ -25,11 +27,21 @@ sublet_library(checkpoint
   timers.c
   user_rights.c
 )
-sublet_schema(checkpoint manifest.proto placement.proto)
+sublet_schema(checkpoint criu_files.proto manifest.proto placement.proto)
 target_include_directories(checkpoint SYSTEM PRIVATE ${CRIU_INCLUDE_DIR})
 target_link_libraries(checkpoint PUBLIC ${CRIU_ARCHIVE} common PRIVATE ${CAP_ARCHIVE} ${XXHASH_ARCHIVE})
 
-add_library(criu-preload MODULE preload.c)
+# What the preload library uses too. It needs only libc, and none of its names may meet CRIU's.
+add_library(image-io STATIC block_sum.c disk_queue.c disk_stream.c)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_sources(image-io PRIVATE block_sum_avx2.c)
+  set_source_files_properties(block_sum_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-O3")
+endif()
+target_link_libraries(checkpoint PRIVATE image-io)
+
+add_library(criu-preload MODULE preload.c preload_crew.c preload_fill.c preload_pages.c preload_premap.c)
+target_link_libraries(criu-preload PRIVATE image-io)
+set_target_properties(image-io criu-preload PROPERTIES C_VISIBILITY_PRESET hidden)
 set_target_properties(criu-preload PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${HELPER_DIR})
 install(TARGETS criu-preload DESTINATION ${HELPER_DIR})

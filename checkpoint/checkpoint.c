@@ -1,6 +1,7 @@
 #include "checkpoint/checkpoint.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/statvfs.h>
 
 #include "checkpoint/clocks.h"
@@ -8,6 +9,7 @@
 #include "checkpoint/examine.h"
 #include "checkpoint/image.h"
 #include "checkpoint/loose_sockets.h"
+#include "checkpoint/pages.h"
 #include "checkpoint/placement.h"
 #include "checkpoint/private_folders.h"
 #include "checkpoint/record_locks.h"
@@ -25,6 +27,7 @@ struct dump {
     const struct checkpoint_setup *setup;
     Manifest *manifest;
     struct socket_row *socket_rows;
+    struct page_ledger *ledger;
 };
 
 static int complete_image(void *context, struct error *err)
@@ -35,7 +38,7 @@ static int complete_image(void *context, struct error *err)
     loose_sockets_note_ids(dump->manifest, dump->socket_rows);
     if (private_folders_pack(dump->setup->private_folders, dump->setup->image_fd, err) < 0)
         return -err->code;
-    return image_seal(dump->setup->image_fd, dump->manifest, err);
+    return image_seal(dump->setup->image_fd, dump->manifest, dump->ledger, err);
 }
 
 static int check_room(const struct checkpoint_setup *setup, struct error *err)
@@ -76,11 +79,14 @@ int checkpoint_dump(const struct checkpoint_setup *setup, const Manifest *facts,
                     struct kept_sockets *kept, struct error *err)
 {
     automessage Manifest *manifest = message_copy(facts);
-    struct dump dump = { setup, manifest, NULL };
+    struct dump dump = { .setup = setup, .manifest = manifest };
     if (prepare_dump(setup, manifest, kept, err) < 0 || placement_note(setup, manifest, err) < 0 ||
-        loose_sockets_leave_out(manifest, &dump.socket_rows, err) < 0)
+        loose_sockets_leave_out(manifest, &dump.socket_rows, err) < 0 ||
+        (dump.ledger = pages_open_ledger(err)) == NULL)
         return -err->code;
-    return criu_dump_tree(setup, manifest, complete_image, &dump, err);
+    int result = criu_dump_tree(setup, manifest, complete_image, &dump, err);
+    int cause = result == -EIO ? pages_failure(dump.ledger) : 0;
+    return cause ? error_set(err, cause, "cannot write the image: %s", strerror(cause)) : result;
 }
 
 struct restore {
@@ -88,12 +94,17 @@ struct restore {
     const Manifest *manifest;
     bool (*may_resume)(void *context);
     void *context;
+    struct page_ledger *ledger;
+    bool is_rebuilt;
 };
 
 static int before_resuming(void *context, struct error *err)
 {
-    const struct restore *restore = context;
-    if (record_locks_retake(restore->manifest, err) < 0 ||
+    struct restore *restore = context;
+    restore->is_rebuilt = true;
+    if (image_verify_deferred(restore->setup->image_fd, restore->manifest, restore->ledger, err) <
+            0 ||
+        record_locks_retake(restore->manifest, err) < 0 ||
         timers_reset(restore->manifest, err) < 0 ||
         placement_renew(restore->setup, restore->manifest, err) < 0)
         return -err->code;
@@ -105,15 +116,32 @@ static int before_resuming(void *context, struct error *err)
                                                  : error_set(err, ECANCELED, "it was called off");
 }
 
+/* CRIU holds capabilities and trusts its files, so they are verified before it starts. The job's
+ * own memory, which is nearly all of a large image, can wait until it is in place. */
+static int verify_before_criu(const struct restore *restore, struct error *err)
+{
+    int image_fd = restore->setup->image_fd;
+    pages_defer_large(restore->ledger, restore->manifest);
+    if (image_verify(image_fd, restore->manifest, restore->ledger, err) < 0)
+        return -err->code;
+    pages_choose_premapped(restore->ledger, image_fd, restore->manifest);
+    return 0;
+}
+
 int checkpoint_restore(const struct checkpoint_setup *setup, const Manifest *manifest,
                        struct kept_sockets kept, bool (*may_resume)(void *context), void *context,
                        struct error *err)
 {
+    struct restore restore = { setup, manifest, may_resume, context, NULL, false };
     if (clocks_resume(manifest, err) < 0 || criu_take_rights(setup, err) < 0 ||
-        image_verify(setup->image_fd, manifest, err) < 0 || stamps_verify(manifest, err) < 0 ||
+        (restore.ledger = pages_open_ledger(err)) == NULL ||
+        verify_before_criu(&restore, err) < 0 || stamps_verify(manifest, err) < 0 ||
         loose_sockets_supply(manifest, kept, err) < 0 ||
         private_folders_unpack(setup->private_folders, setup->image_fd, err) < 0)
         return -err->code;
-    struct restore restore = { setup, manifest, may_resume, context };
-    return criu_restore_tree(setup, manifest, before_resuming, &restore, err);
+    if (criu_restore_tree(setup, manifest, before_resuming, &restore, err) == 0)
+        return 0;
+    if (!restore.is_rebuilt) /* Damage is the better explanation, if there is any. */
+        image_verify_deferred(setup->image_fd, manifest, restore.ledger, err);
+    return -err->code;
 }

@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <xxhash.h>
 
+#include "checkpoint/block_sum.h"
 #include "common/file.h"
 #include "common/message.h"
-
-#define MANIFEST_FILE "manifest"
 
 enum {
     IMAGE_FORMAT = 1,
@@ -31,20 +31,56 @@ int file_checksum(int fd, uint64_t *checksum)
     return result;
 }
 
-static int open_member(int image_fd, const char *name)
+int image_open_file(int image_fd, const char *name)
 {
     return openat(image_fd, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-/* Starts the file on its way to the disk, so that all of them travel together. */
-static int list_file(int image_fd, char *name, Manifest *manifest, struct error *err)
+/* It goes through the page cache, since whoever wrote the file or reads it next does so too. */
+static int sum_by_reading(int fd, uint64_t size, uint64_t *checksum)
 {
-    autoclose int fd = open_member(image_fd, name);
+    autofree char *chunk = xreallocarray(NULL, CHUNK_BYTES, 1);
+    uint64_t sum = 0;
+    for (uint64_t offset = 0; offset < size; offset += CHUNK_BYTES) {
+        size_t length = MIN(size - offset, CHUNK_BYTES);
+        int result = fd_read_exactly(fd, chunk, length);
+        if (result < 0)
+            return result;
+        sum += block_sum(chunk, length, offset);
+    }
+    *checksum = sum;
+    return 0;
+}
+
+/* The row may be NULL. */
+static int sum_file(int fd, uint64_t size, const struct page_row *row, uint64_t *checksum)
+{
+    if (row && row->failure)
+        return -row->failure;
+    if (!row || row->bytes != size)
+        return sum_by_reading(fd, size, checksum);
+    *checksum = row->checksum;
+    return 0;
+}
+
+static int fail_file(int result, const char *verb, const char *name, struct error *err)
+{
+    return error_set(err, -result, "cannot %s %s of the image: %s", verb, name, strerror(-result));
+}
+
+/* Starts the file on its way to the disk, so that all of them travel together. */
+static int list_file(int image_fd, char *name, struct page_ledger *ledger, Manifest *manifest,
+                     struct error *err)
+{
+    autoclose int fd = image_open_file(image_fd, name);
     struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0 || sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE) < 0)
+        return fail_file(-errno, "write", name, err);
     ImageFile file = IMAGE_FILE__INIT;
-    if (fd < 0 || fstat(fd, &status) < 0 || sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE) < 0 ||
-        file_checksum(fd, &file.checksum) < 0)
-        return error_from_errno(err, "cannot read %s of the image", name);
+    int result =
+        sum_file(fd, (uint64_t)status.st_size, page_ledger_row(ledger, name), &file.checksum);
+    if (result < 0)
+        return fail_file(result, "write", name, err);
     file.name = name;
     file.size = (uint64_t)status.st_size;
     file.mode = status.st_mode & ACCESSPERMS;
@@ -53,14 +89,15 @@ static int list_file(int image_fd, char *name, Manifest *manifest, struct error 
     return 0;
 }
 
-static int list_files(int image_fd, Manifest *manifest, struct error *err)
+static int list_files(int image_fd, struct page_ledger *ledger, Manifest *manifest,
+                      struct error *err)
 {
     struct dirent **entries = NULL;
     int count = scandirat(image_fd, ".", &entries, NULL, alphasort);
     int result = count < 0 ? error_from_errno(err, "cannot list the image") : 0;
     for (int i = 0; i < count; i++) {
         if (result == 0 && entries[i]->d_name[0] != '.')
-            result = list_file(image_fd, entries[i]->d_name, manifest, err);
+            result = list_file(image_fd, entries[i]->d_name, ledger, manifest, err);
         free(entries[i]);
     }
     free(entries);
@@ -69,13 +106,13 @@ static int list_files(int image_fd, Manifest *manifest, struct error *err)
 
 static int sync_file(int image_fd, const char *name, struct error *err)
 {
-    autoclose int fd = open_member(image_fd, name);
+    autoclose int fd = image_open_file(image_fd, name);
     return fd < 0 || fsync(fd) < 0 ? error_from_errno(err, "cannot sync %s of the image", name) : 0;
 }
 
-int image_seal(int image_fd, Manifest *manifest, struct error *err)
+int image_seal(int image_fd, Manifest *manifest, struct page_ledger *ledger, struct error *err)
 {
-    if (list_files(image_fd, manifest, err) < 0)
+    if (list_files(image_fd, ledger, manifest, err) < 0)
         return -err->code;
     SealedManifest sealed = SEALED_MANIFEST__INIT;
     sealed.format = IMAGE_FORMAT;
@@ -120,16 +157,61 @@ Manifest *image_read_manifest(int image_fd, struct error *err)
     return take_pointer(&manifest);
 }
 
-int image_verify(int image_fd, const Manifest *manifest, struct error *err)
+static const struct page_row *deferred_row(struct page_ledger *ledger, const ImageFile *file)
+{
+    const struct page_row *row =
+        ledger && ledger->length ? page_ledger_row(ledger, file->name) : NULL;
+    return row && row->is_deferred ? row : NULL;
+}
+
+static int fail_damaged(const ImageFile *file, struct error *err)
+{
+    return error_set(err, EBADMSG, "%s of the image is damaged", file->name);
+}
+
+/* Also has the disk start on a file that is about to be summed, so that all travel together. */
+static int verify_size(int image_fd, const ImageFile *file, bool is_deferred, struct error *err)
+{
+    autoclose int fd = image_open_file(image_fd, file->name);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return fail_file(-errno, "read", file->name, err);
+    if (!is_deferred)
+        posix_fadvise(fd, 0, CHUNK_BYTES, POSIX_FADV_WILLNEED);
+    return (uint64_t)status.st_size == file->size ? 0 : fail_damaged(file, err);
+}
+
+static int verify_sum(int image_fd, const ImageFile *file, const struct page_row *row,
+                      struct error *err)
+{
+    autoclose int fd = image_open_file(image_fd, file->name);
+    uint64_t checksum = 0;
+    int result = fd < 0 ? -errno : sum_file(fd, file->size, row, &checksum);
+    if (result < 0)
+        return fail_file(result, "read", file->name, err);
+    return checksum == file->checksum ? 0 : fail_damaged(file, err);
+}
+
+int image_verify(int image_fd, const Manifest *manifest, struct page_ledger *ledger,
+                 struct error *err)
+{
+    ImageFile *const *files = manifest->files;
+    for (size_t i = 0; i < manifest->n_files; i++)
+        if (verify_size(image_fd, files[i], deferred_row(ledger, files[i]) != NULL, err) < 0)
+            return -err->code;
+    for (size_t i = 0; i < manifest->n_files; i++)
+        if (!deferred_row(ledger, files[i]) && verify_sum(image_fd, files[i], NULL, err) < 0)
+            return -err->code;
+    return 0;
+}
+
+int image_verify_deferred(int image_fd, const Manifest *manifest, struct page_ledger *ledger,
+                          struct error *err)
 {
     for (size_t i = 0; i < manifest->n_files; i++) {
-        const ImageFile *file = manifest->files[i];
-        autoclose int fd = open_member(image_fd, file->name);
-        uint64_t checksum = 0;
-        if (fd < 0 || file_checksum(fd, &checksum) < 0)
-            return error_from_errno(err, "cannot read %s of the image", file->name);
-        if (checksum != file->checksum)
-            return error_set(err, EBADMSG, "%s of the image is damaged", file->name);
+        const struct page_row *row = deferred_row(ledger, manifest->files[i]);
+        if (row && verify_sum(image_fd, manifest->files[i], row, err) < 0)
+            return -err->code;
     }
     return 0;
 }
@@ -140,72 +222,4 @@ uint64_t image_size(const Manifest *manifest)
     for (size_t i = 0; i < manifest->n_files; i++)
         size += manifest->files[i]->size;
     return size;
-}
-
-/* On a stream each file is its size, in eight bytes with the highest first, and then its bytes. The
- * manifest comes first, and the others in its order. */
-
-static int fail_stream(int result, const char *name, struct error *err)
-{
-    return error_set(err, ECONNABORTED, "the transfer of %s broke off: %s", name,
-                     strerror(-result));
-}
-
-static int send_file(int image_fd, const char *name, struct image_stream output, struct error *err)
-{
-    autoclose int fd = open_member(image_fd, name);
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0)
-        return error_from_errno(err, "cannot read %s of the image", name);
-    uint64_t header = htobe64((uint64_t)status.st_size);
-    int result = output.move(output.context, &header, sizeof header);
-    autofree char *chunk = xreallocarray(NULL, CHUNK_BYTES, 1);
-    for (uint64_t left = (uint64_t)status.st_size, size; result == 0 && left > 0; left -= size) {
-        size = left < CHUNK_BYTES ? left : CHUNK_BYTES;
-        result = fd_read_exactly(fd, chunk, size) ?: output.move(output.context, chunk, size);
-    }
-    return result < 0 ? fail_stream(result, name, err) : 0;
-}
-
-int image_send(int image_fd, struct image_stream output, struct error *err)
-{
-    automessage Manifest *manifest = image_read_manifest(image_fd, err);
-    if (!manifest || send_file(image_fd, MANIFEST_FILE, output, err) < 0)
-        return -err->code;
-    for (size_t i = 0; i < manifest->n_files; i++)
-        if (send_file(image_fd, manifest->files[i]->name, output, err) < 0)
-            return -err->code;
-    return 0;
-}
-
-static int receive_file(int image_fd, const char *name, mode_t mode, struct image_stream input,
-                        struct error *err)
-{
-    autoclose int fd = openat(image_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0 || fchmod(fd, (mode & ACCESSPERMS) | 0444) < 0)
-        return error_from_errno(err, "cannot write %s of the image", name);
-    uint64_t header = 0;
-    int result = input.move(input.context, &header, sizeof header);
-    autofree char *chunk = xreallocarray(NULL, CHUNK_BYTES, 1);
-    for (uint64_t left = be64toh(header), size; result == 0 && left > 0; left -= size) {
-        size = left < CHUNK_BYTES ? left : CHUNK_BYTES;
-        result = input.move(input.context, chunk, size);
-        if (result == 0 && fd_write_all(fd, chunk, size) < 0)
-            return error_from_errno(err, "cannot write %s of the image", name);
-    }
-    return result < 0 ? fail_stream(result, name, err) : 0;
-}
-
-int image_receive(int image_fd, struct image_stream input, struct error *err)
-{
-    if (receive_file(image_fd, MANIFEST_FILE, 0600, input, err) < 0)
-        return -err->code;
-    automessage Manifest *manifest = image_read_manifest(image_fd, err);
-    if (!manifest)
-        return -err->code;
-    for (size_t i = 0; i < manifest->n_files; i++)
-        if (receive_file(image_fd, manifest->files[i]->name, manifest->files[i]->mode, input, err) <
-            0)
-            return -err->code;
-    return 0;
 }

@@ -6,7 +6,8 @@
  * - The limits of an IPC namespace, which CRIU writes back when it rebuilds one. The job cannot
  *   have changed them from those of a new namespace, so the writes go to /dev/null.
  *
- * It also links an open file by way of /proc, which unlike AT_EMPTY_PATH takes no capability. */
+ * It also links an open file by way of /proc, which unlike AT_EMPTY_PATH takes no capability.
+ * The other preload_*.c make dumps and restores fast. */
 #undef _FORTIFY_SOURCE /* It would define these functions inline. */
 
 #include <errno.h>
@@ -20,6 +21,7 @@
 #include <unistd.h>
 
 #include "preload.h"
+#include "preload_pages.h"
 
 static bool is_ipc_limit(const char *path)
 {
@@ -48,7 +50,7 @@ static int open_or_stand_in(int dir_fd, const char *path, int flags, va_list arg
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved names.
 
-int open64(const char *path, int flags, ...)
+INTERPOSED int open64(const char *path, int flags, ...)
 {
     va_list arguments;
     va_start(arguments, flags);
@@ -57,16 +59,21 @@ int open64(const char *path, int flags, ...)
     return fd;
 }
 
-int openat64(int dir_fd, const char *path, int flags, ...)
+INTERPOSED int openat64(int dir_fd, const char *path, int flags, ...)
 {
+    int fd = -1;
+    if (premap_stand_in(dir_fd, path, &fd))
+        return fd;
     va_list arguments;
     va_start(arguments, flags);
-    int fd = open_or_stand_in(dir_fd, path, flags, arguments);
+    fd = open_or_stand_in(dir_fd, path, flags, arguments);
     va_end(arguments);
+    if (fd >= 0)
+        pages_notice_open(fd, path, flags);
     return fd;
 }
 
-int linkat(int from_fd, const char *from, int to_fd, const char *to, int flags)
+INTERPOSED int linkat(int from_fd, const char *from, int to_fd, const char *to, int flags)
 {
     char link[32];
     if (!(flags & AT_EMPTY_PATH) || *from)

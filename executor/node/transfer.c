@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "checkpoint/image.h"
+#include "checkpoint/image_transfer.h"
 #include "common/daemon/process.h"
 #include "common/daemon/tls.h"
 #include "common/file.h"

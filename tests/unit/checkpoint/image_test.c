@@ -5,6 +5,9 @@
 #include <sys/stat.h>
 
 #include "../common/checks.h"
+#include "checkpoint/block_sum.h"
+#include "checkpoint/disk_stream.h"
+#include "checkpoint/image_transfer.h"
 #include "common/file.h"
 #include "common/message.h"
 
@@ -46,7 +49,7 @@ static int set_up(void **state)
     Manifest manifest = MANIFEST__INIT;
     manifest.root_pid = 42;
     f->manifest = message_copy(&manifest);
-    return image_seal(f->image_fd, f->manifest, &err);
+    return image_seal(f->image_fd, f->manifest, NULL, &err);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
@@ -122,7 +125,7 @@ static void a_sealed_image_lists_its_files_and_verifies(void **state)
     assert_int_equal(manifest->root_pid, 42);
     assert_int_equal(manifest->n_files, 3);
     assert_int_equal(image_size(manifest), PAGES_BYTES + 9);
-    assert_int_equal(image_verify(f->image_fd, manifest, &err), 0);
+    assert_int_equal(image_verify(f->image_fd, manifest, NULL, &err), 0);
 }
 
 static void a_file_that_changed_or_shrank_or_went_is_named(void **state)
@@ -131,16 +134,91 @@ static void a_file_that_changed_or_shrank_or_went_is_named(void **state)
     struct error err;
     autoclose int fd = openat(f->image_fd, "pages", O_WRONLY | O_CLOEXEC);
     assert_int_equal(pwrite(fd, "\xff", 1, PAGES_BYTES - 1), 1);
-    assert_int_equal(image_verify(f->image_fd, f->manifest, &err), -EBADMSG);
+    assert_int_equal(image_verify(f->image_fd, f->manifest, NULL, &err), -EBADMSG);
     assert_string_equal(err.message, "pages of the image is damaged");
 
     put(f, "core", "register", 8);
-    assert_int_equal(image_verify(f->image_fd, f->manifest, &err), -EBADMSG);
+    assert_int_equal(image_verify(f->image_fd, f->manifest, NULL, &err), -EBADMSG);
     assert_string_equal(err.message, "core of the image is damaged");
 
     assert_int_equal(unlinkat(f->image_fd, "core", 0), 0);
-    assert_int_equal(image_verify(f->image_fd, f->manifest, &err), -ENOENT);
+    assert_int_equal(image_verify(f->image_fd, f->manifest, NULL, &err), -ENOENT);
     assert_contains(err.message, "cannot read core");
+}
+
+static void blocks_sum_alike_in_any_order_but_not_in_another_place(void **state)
+{
+    static char data[2 * SUM_BLOCK_BYTES + 5] = "first";
+    const char *rest = data + SUM_BLOCK_BYTES;
+    size_t rest_size = sizeof data - SUM_BLOCK_BYTES;
+    assert_int_equal(block_sum(rest, rest_size, SUM_BLOCK_BYTES) +
+                         block_sum(data, SUM_BLOCK_BYTES, 0),
+                     block_sum(data, sizeof data, 0));
+    assert_int_not_equal(block_sum(rest, SUM_BLOCK_BYTES, 0) +
+                             block_sum(data, SUM_BLOCK_BYTES, SUM_BLOCK_BYTES),
+                         block_sum(data, sizeof data - 5, 0));
+}
+
+static void seal_again(struct fixture *f)
+{
+    struct error err;
+    assert_int_equal(unlinkat(f->image_fd, "manifest", 0), 0);
+    message_free(f->manifest);
+    f->manifest = message_copy(&(Manifest)MANIFEST__INIT);
+    assert_int_equal(image_seal(f->image_fd, f->manifest, NULL, &err), 0);
+}
+
+static void a_deferred_file_is_judged_by_what_was_read_of_it(void **state)
+{
+    struct fixture *f = *state;
+    struct error err;
+    put(f, "pages-3.img", "memory", 6);
+    seal_again(f);
+    autofree struct page_ledger *ledger = xcalloc(1, sizeof *ledger);
+    struct page_row *row = page_ledger_row(ledger, "pages-3.img");
+    row->is_deferred = true;
+    row->bytes = 6;
+    row->checksum = block_sum("memory", 6, 0);
+    assert_int_equal(image_verify_deferred(f->image_fd, f->manifest, ledger, &err), 0);
+    row->checksum = block_sum("memorx", 6, 0);
+    assert_int_equal(image_verify_deferred(f->image_fd, f->manifest, ledger, &err), -EBADMSG);
+
+    row->bytes = 0; /* CRIU has read it by itself. */
+    assert_int_equal(image_verify_deferred(f->image_fd, f->manifest, ledger, &err), 0);
+    put(f, "pages-3.img", "memorx", 6);
+    assert_int_equal(image_verify(f->image_fd, f->manifest, ledger, &err), 0);
+    assert_int_equal(image_verify_deferred(f->image_fd, f->manifest, ledger, &err), -EBADMSG);
+}
+
+static void a_write_that_failed_unnoticed_forbids_the_seal(void **state)
+{
+    struct fixture *f = *state;
+    struct error err;
+    put(f, "pages-1.img", "", 0);
+    autofree struct page_ledger *ledger = xcalloc(1, sizeof *ledger);
+    page_ledger_row(ledger, "pages-1.img")->failure = ENOSPC;
+    assert_int_equal(image_seal(f->image_fd, f->manifest, ledger, &err), -ENOSPC);
+}
+
+static void files_around_the_size_of_the_buffers_arrive_whole(void **state)
+{
+    struct fixture *f = *state;
+    struct error err;
+    static const size_t sizes[] = { DISK_STREAM_BYTES - DISK_ALIGNMENT, DISK_STREAM_BYTES,
+                                    DISK_STREAM_BYTES + DISK_ALIGNMENT,
+                                    2 * DISK_STREAM_BYTES + 77 };
+    size_t count = 3 * DISK_STREAM_BYTES / sizeof(size_t);
+    autofree size_t *words = xcalloc(count, sizeof *words);
+    for (size_t i = 0; i < count; i++)
+        words[i] = i;
+    for (size_t i = 0; i < ARRAY_LENGTH(sizes); i++) {
+        autofree char *name = xasprintf("large-%zu", i);
+        put(f, name, words + i, sizes[i]);
+    }
+    seal_again(f);
+    send_image(f);
+    assert_int_equal(receive_image(f, &err), 0);
+    assert_int_equal(image_verify(f->copy_fd, f->manifest, NULL, &err), 0);
 }
 
 static void a_damaged_or_missing_manifest_is_refused(void **state)
@@ -176,7 +254,7 @@ static void an_image_arrives_whole_and_readable(void **state)
     assert_int_equal(f->position, f->length);
     automessage Manifest *manifest = image_read_manifest(f->copy_fd, &err);
     assert_int_equal(image_size(manifest), PAGES_BYTES + 9);
-    assert_int_equal(image_verify(f->copy_fd, manifest, &err), 0);
+    assert_int_equal(image_verify(f->copy_fd, manifest, NULL, &err), 0);
     struct stat status;
     assert_int_equal(fstatat(f->copy_fd, "pages", &status, 0), 0);
     assert_int_equal(status.st_mode & ACCESSPERMS, 0644);
@@ -189,7 +267,7 @@ static void damage_on_the_way_is_found_by_verifying(void **state)
     send_image(f);
     f->stream[f->length / 2] ^= 1;
     assert_int_equal(receive_image(f, &err), 0);
-    assert_int_equal(image_verify(f->copy_fd, f->manifest, &err), -EBADMSG);
+    assert_int_equal(image_verify(f->copy_fd, f->manifest, NULL, &err), -EBADMSG);
 }
 
 static void a_transfer_that_breaks_off_is_not_taken_for_damage(void **state)
@@ -211,6 +289,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_sealed_image_lists_its_files_and_verifies),
         TEST(a_file_that_changed_or_shrank_or_went_is_named),
+        TEST(blocks_sum_alike_in_any_order_but_not_in_another_place),
+        TEST(a_deferred_file_is_judged_by_what_was_read_of_it),
+        TEST(a_write_that_failed_unnoticed_forbids_the_seal),
+        TEST(files_around_the_size_of_the_buffers_arrive_whole),
         TEST(a_damaged_or_missing_manifest_is_refused),
         TEST(a_later_format_is_refused),
         TEST(an_image_arrives_whole_and_readable),
