@@ -1,1 +1,1 @@
-"""Sublet against a tuned Slurm, with the same commands on the same machine: ./run bench."""
+"""Sublet against a tuned Slurm and stock CRIU, on the same machine: ./run bench."""

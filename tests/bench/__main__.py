@@ -4,25 +4,28 @@ import os
 import subprocess
 import sys
 
-from harness import open_testbed
+from harness import Cluster, open_testbed
 
 from .cases import CASES, Case, clear
-from .contenders import SLURM, Contender, slurm, sublet
-from .report import Samples, table
+from .contenders import SITE, SLURM, Contender, slurm, sublet
+from .duels import DUELS, Duel
+from .report import DuelSamples, Samples, duel_table, table
+
+TITLES = {case.name: case.title for case in CASES} | {duel.name: duel.title for duel in DUELS}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./run bench",
-        description="Runs the same commands against Sublet and a tuned Slurm, and compares them.",
-        epilog="cases:\n" + "\n".join(f"  {case.name:22}{case.title}" for case in CASES),
+        description="Compares Sublet with a tuned Slurm, and its checkpoints with stock CRIU's.",
+        epilog="cases:\n" + "\n".join(f"  {name:22}{title}" for name, title in TITLES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("cases", nargs="*", metavar="CASE", help="by default, all of them")
     parser.add_argument("--samples", type=int, default=9, metavar="N", help="for each case (9)")
-    parser.add_argument("--no-slurm", action="store_true", help="measure Sublet alone")
+    parser.add_argument("--no-slurm", action="store_true", help="leave Slurm out")
     arguments = parser.parse_args()
-    if unknown := set(arguments.cases) - {case.name for case in CASES}:
+    if unknown := set(arguments.cases) - set(TITLES):
         parser.error(f"there is no case called {min(unknown)}; --help lists them")
     if arguments.samples < 1:
         parser.error("--samples must be at least 1")
@@ -42,6 +45,29 @@ def measure(case: Case, contender: Contender, count: int) -> list[float]:
     return seconds
 
 
+def settle(cluster: Cluster) -> None:
+    """Neither side shall pay for the removal of the other's image."""
+    cluster.wait_until(lambda: not any(cluster.dir.glob("spool/*/trash/*")), "the trash to go")
+    subprocess.run(["sync", "--file-system", cluster.folder], check=True)
+
+
+def fight(duel: Duel, cluster: Cluster, count: int) -> DuelSamples:
+    samples: DuelSamples = {figure: ([], []) for figure in duel.figures}
+    print(f"{duel.name}, Sublet:rival (ms):", end="", file=sys.stderr, flush=True)
+    for _ in range(count):
+        ours = duel.ours(cluster)
+        clear(cluster)
+        settle(cluster)
+        theirs = duel.theirs(cluster.testbed)
+        settle(cluster)
+        for figure, own, rival in zip(duel.figures, ours, theirs, strict=True):
+            samples[figure][0].append(own)
+            samples[figure][1].append(rival)
+            print(f" {own * 1000:.0f}:{rival * 1000:.0f}", end="", file=sys.stderr, flush=True)
+    print(file=sys.stderr)
+    return samples
+
+
 def describe_machine() -> str:
     gib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     return f"{len(os.sched_getaffinity(0))} CPUs, {gib:.0f} GiB, Linux {os.uname().release}"
@@ -49,18 +75,27 @@ def describe_machine() -> str:
 
 def main() -> None:
     arguments = parse_arguments()
-    cases = [case for case in CASES if case.name in arguments.cases or not arguments.cases]
+    chosen = arguments.cases or TITLES
+    cases = [case for case in CASES if case.name in chosen]
     with contextlib.ExitStack() as stack:
         testbed = stack.enter_context(open_testbed())
         # Slurm's ports are fixed, so it takes them before Sublet chooses one.
-        peers = [] if arguments.no_slurm else [stack.enter_context(slurm(testbed))]
-        contenders = [stack.enter_context(sublet(testbed)), *peers]
+        peers = [stack.enter_context(slurm(testbed))] if cases and not arguments.no_slurm else []
+        cluster = stack.enter_context(Cluster(testbed, SITE))
+        contenders = [sublet(cluster), *peers]
         samples: Samples = {
             case.name: {each.name: measure(case, each, arguments.samples) for each in contenders}
             for case in cases
         }
-        print(f"\n{' against '.join(each.version for each in contenders)}; {describe_machine()}\n")
-        print(table(cases, samples))
+        duel_samples: DuelSamples = {}
+        for duel in DUELS:
+            if duel.name in chosen:
+                duel_samples |= fight(duel, cluster, arguments.samples)
+        print(f"\n{' against '.join(each.version for each in contenders)}; {describe_machine()}")
+        if samples:
+            print(f"\n{table(cases, samples)}")
+        if duel_samples:
+            print(f"\n{duel_table(duel_samples)}")
 
 
 if __name__ == "__main__":

@@ -30,10 +30,8 @@ class Contender:
     displaced_state: str  # What squeue shows once a guest has wholly left its node.
 
 
-@contextlib.contextmanager
-def sublet(testbed: Testbed) -> Iterator[Contender]:
-    with Cluster(testbed, SITE) as cluster:
-        yield Contender(SUBLET, cluster.output("root", "sublet", "--version"), cluster, "SUSPENDED")
+def sublet(cluster: Cluster) -> Contender:
+    return Contender(SUBLET, cluster.output("root", "sublet", "--version"), cluster, "SUSPENDED")
 
 
 @contextlib.contextmanager

@@ -1,17 +1,26 @@
-"""The table of results."""
+"""The tables of results."""
 
 from statistics import median
 
 from .cases import Case
 from .contenders import SLURM, SUBLET
+from .duels import Figure
 
 Samples = dict[str, dict[str, list[float]]]  # Seconds, by case and then by contender.
+DuelSamples = dict[Figure, tuple[list[float], list[float]]]  # Sublet's, and its rival's.
 
 LEGEND = """\
 Each cell is the median (least to most; number of samples). A reclaim or a start lasts from just
 before sbatch to the script's first line; a guest's return, from the owner's sbatch until the guest
 finds itself running; an array, until the queue is empty. On Slurm that guest starts from the top.
 "No slower" is met if Sublet's median is at most its slowest sample with sleeping guests."""
+
+DUEL_LEGEND = """\
+The rival is stock CRIU, or for a job that is never displaced, the same program outside Sublet.
+Sublet's image lasts from just before the owner's sbatch until a process of the guest dies, which
+none does before it is synced; its restore, from just before the owner's scancel until every process
+runs. Stock CRIU's are `criu dump --leave-stopped` with `sync` of its files, and `criu restore`
+until every process runs. Both images leave the page cache first, and each word is checked after."""
 
 
 def summary(seconds: list[float]) -> str:
@@ -41,8 +50,23 @@ def row(case: Case, samples: Samples) -> list[str]:
     return [case.title, summary(ours), *against, target(case, ratio, samples)]
 
 
-def table(cases: list[Case], samples: Samples) -> str:
-    rows = [["", SUBLET, SLURM, "Sooner", "Target"], *(row(case, samples) for case in cases)]
+def lay_out(rows: list[list[str]], legend: str) -> str:
     widths = [max(map(len, column)) for column in zip(*rows)]
     lines = ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in rows]
-    return "\n".join([*lines, "", LEGEND])
+    return "\n".join([*lines, "", legend])
+
+
+def table(cases: list[Case], samples: Samples) -> str:
+    rows = [row(case, samples) for case in cases]
+    return lay_out([["", SUBLET, SLURM, "Sooner", "Target"], *rows], LEGEND)
+
+
+def duel_row(figure: Figure, ours: list[float], theirs: list[float]) -> list[str]:
+    ratio, least = median(theirs) / median(ours), figure.target_ratio
+    goal = f"{least:g}x: {verdict(ratio >= least)}" if least else ""
+    return [figure.title, summary(ours), summary(theirs), f"{ratio:.3g}x", goal]
+
+
+def duel_table(samples: DuelSamples) -> str:
+    rows = [duel_row(figure, *sides) for figure, sides in samples.items()]
+    return lay_out([["", SUBLET, "Rival", "Sooner", "Target"], *rows], DUEL_LEGEND)
