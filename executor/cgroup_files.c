@@ -88,3 +88,20 @@ unsigned long long cgroup_counter(const char *path, const char *key)
             return strtoull(line + length, NULL, 10);
     return 0;
 }
+
+uint64_t cgroup_tightest_limit(const char *folder, const char *file)
+{
+    uint64_t least = UINT64_MAX;
+    for (int length = (int)strlen(folder); length > 0;) {
+        autofree char *path = xasprintf("%.*s/%s", length, folder, file);
+        autofree char *text = NULL;
+        struct error err;
+        if (file_read(AT_FDCWD, path, 64, &text, NULL, &err) < 0)
+            break;
+        uint64_t limit = strcmp(text, "max\n") == 0 ? UINT64_MAX : strtoull(text, NULL, 10);
+        least = limit < least ? limit : least;
+        while (length > 0 && folder[--length] != '/')
+            continue;
+    }
+    return least;
+}

@@ -19,3 +19,7 @@ uint64_t cgroup_memory_held(const CgroupPaths *cgroup);
 
 /* The number after a key in a file such as memory.events or cpu.stat, or 0. */
 unsigned long long cgroup_counter(const char *path, const char *key);
+
+/* The least number in this file of the folder and of those above it that have one, or UINT64_MAX.
+ */
+uint64_t cgroup_tightest_limit(const char *folder, const char *file);

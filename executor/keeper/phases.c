@@ -57,8 +57,16 @@ void set_frozen(const struct custody *custody, bool frozen)
         log_line("job %u: %s", status_of(custody)->id, err.message);
 }
 
+static void forget_tries(struct custody *custody)
+{
+    custody->loiter_ms = 0;
+    custody->examinations = 0;
+}
+
 void freeze(struct custody *custody, enum phase phase, int64_t patience_ms)
 {
+    if (phase == FROZEN)
+        forget_tries(custody);
     set_frozen(custody, true);
     custody->ran_until = custody->ran_until ?: steady_clock_ms();
     enter_phase(custody, phase, -1, patience_ms);
@@ -67,7 +75,8 @@ void freeze(struct custody *custody, enum phase phase, int64_t patience_ms)
 void thaw(struct custody *custody)
 {
     custody->running_since += steady_clock_ms() - custody->ran_until;
-    custody->ran_until = custody->saving_since = custody->loiter_ms = 0;
+    custody->ran_until = custody->saving_since = 0;
+    forget_tries(custody);
     if (custody->saving)
         sandbox_offer_to_oom_killer(false);
     message_free(take_pointer(&custody->saving));

@@ -29,6 +29,12 @@ void saving_abandon(struct custody *custody, const char *why)
     finish(custody, ATTEMPT_END__OUTCOME__STOPPED);
 }
 
+static void loiter(struct custody *custody, int64_t ms)
+{
+    enter_phase(custody, LOITERING, -1, ms);
+    set_frozen(custody, false);
+}
+
 static void fail(struct custody *custody, const struct error *err)
 {
     set_frozen(custody, true);
@@ -43,12 +49,10 @@ static void fail(struct custody *custody, const struct error *err)
     /* While its other parts are being dumped, it must not call them. */
     if (err->code == EAGAIN && custody->loiter_ms < LAST_LOITER_MS && !custody->saving->anchors) {
         custody->loiter_ms = custody->loiter_ms ? 2 * custody->loiter_ms : FIRST_LOITER_MS;
-        enter_phase(custody, LOITERING, -1, custody->loiter_ms);
-        set_frozen(custody, false);
+        loiter(custody, custody->loiter_ms);
         return;
     }
     log_line("job %u cannot be checkpointed: %s", status_of(custody)->id, err->message);
-    custody->loiter_ms = 0;
     Finding refusal = FINDING__INIT;
     refusal.kind = FINDING__KIND__REFUSED;
     refusal.round = custody->saving->round;
@@ -110,7 +114,12 @@ void saving_obey(struct custody *custody, const Order *order)
     message_free(custody->saving);
     custody->saving = message_copy(order);
     freeze(custody, WAITING, -1);
-    saving_try(custody);
+    /* Its parts' connections do not add up. One may be half made, or have only a moment to live. */
+    unsigned repeats = order->kind == ORDER__KIND__EXAMINE ? custody->examinations++ : 0;
+    if (repeats > 0 && repeats % 2 == 0)
+        loiter(custody, FIRST_LOITER_MS << (repeats / 2));
+    else
+        saving_try(custody);
 }
 
 void saving_read_report(struct custody *custody)

@@ -206,6 +206,14 @@ bool cgroups_limit_memory(const struct cgroups *cgroups)
     return cgroups && cgroups->bases[MEMORY].path;
 }
 
+uint64_t cgroups_memory_capacity(const struct cgroups *cgroups)
+{
+    if (!cgroups_limit_memory(cgroups))
+        return UINT64_MAX;
+    const struct base *base = &cgroups->bases[MEMORY];
+    return cgroup_tightest_limit(base->path, base->is_v1 ? "memory.limit_in_bytes" : "memory.max");
+}
+
 bool cgroups_can_fence(const struct cgroups *cgroups)
 {
     return cgroups && cgroups->bases[DEVICES].path;

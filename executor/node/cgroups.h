@@ -40,6 +40,9 @@ int cgroups_limit_tasks(const struct cgroups *cgroups, const AttemptId *id,
 int cgroups_fence_job(const struct cgroups *cgroups, const AttemptId *id, const GArray *forbidden,
                       struct error *err);
 
+/* The bytes that limits above the executor, such as a container's, leave to all its jobs. */
+uint64_t cgroups_memory_capacity(const struct cgroups *cgroups);
+
 bool cgroups_limit_memory(const struct cgroups *cgroups);
 bool cgroups_can_fence(const struct cgroups *cgroups);
 

@@ -6,6 +6,7 @@
 #include "common/daemon/tls_link.h"
 #include "common/log.h"
 #include "executor/node/attempts.h"
+#include "executor/node/cgroups.h"
 #include "executor/node/cpus.h"
 #include "executor/node/devices.h"
 #include "executor/node/transfer.h"
@@ -54,8 +55,8 @@ static void on_welcome(struct uplink *uplink, const Welcome *welcome)
     node->cpu_count = welcome->cpus;
     devices_declare(node->devices, welcome, (unsigned)MAX(node->neighbour, 0));
     /* Memory that the machine has beyond what is declared gives frozen guests somewhere to wait. */
-    uint64_t installed_mib =
-        (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) >> 20;
+    uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t installed_mib = MIN(installed, cgroups_memory_capacity(node->cgroups)) >> 20;
     node->memory_mib =
         MAX(welcome->memory_mib, installed_mib * (100 - SYSTEM_MEMORY_PERCENT) / 100);
     node->reclaim_deadline_ms = (int64_t)welcome->reclaim_deadline_s * 1000;

@@ -1,7 +1,10 @@
 """Guests and owners for the tests of reclaims."""
 
+import contextlib
 import os
+import signal
 import textwrap
+from pathlib import Path
 
 TWO_NODES = """\
 NodeName=n[1-2] CPUs=8 RealMemory=8000
@@ -104,3 +107,34 @@ def keeper_of(cluster, node, job):
     while os.readlink(f"/proc/{parent_of(pid)}/ns/pid") == namespace:
         pid = parent_of(pid)
     return pid
+
+
+@contextlib.contextmanager
+def stopped(pid):
+    """A keeper that is stopped never dumps, so its guest goes on holding memory."""
+    with os.fdopen(os.pidfd_open(pid)) as process:
+        signal.pidfd_send_signal(process.fileno(), signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                signal.pidfd_send_signal(process.fileno(), signal.SIGCONT)
+
+
+@contextlib.contextmanager
+def criu_caught_dumping(cluster, guest, displace):
+    """Gives what displace() returns, and the pid of a CRIU that has seized the guest on n1.
+
+    CRIU is held there by a named pipe in the place of the last file that it writes.
+    """
+    agent = min(job_processes(cluster, "n1", guest))
+    (attempt,) = cluster.dir.glob(f"spool/n1/attempts/{guest}.*")
+    (attempt / "image").mkdir()
+    os.mkfifo(attempt / "image" / "inventory.img")
+    (attempt / "image" / "inventory.img").chmod(0o666)
+    result = displace()
+
+    def tracer():
+        return int(Path(f"/proc/{agent}/status").read_text().split("TracerPid:")[1].split()[0])
+
+    yield result, cluster.wait_until(tracer, "CRIU to seize the guest")

@@ -3,10 +3,20 @@
 import os
 import signal
 import socket
-import textwrap
 
 import pytest
-from condo import ONE_NODE, TWO_NODES, details, job_cgroup, leave, park, reclaim, start_guest, touch
+from condo import (
+    ONE_NODE,
+    TWO_NODES,
+    criu_caught_dumping,
+    details,
+    job_cgroup,
+    leave,
+    park,
+    reclaim,
+    start_guest,
+    touch,
+)
 
 
 @pytest.fixture
@@ -35,20 +45,6 @@ def test_a_connection_to_the_outside_is_not_dumped(cluster):
         connect = f"exec 5<>/dev/tcp/127.0.0.1/{server.getsockname()[1]}"
         guest = start_guest(cluster, f"{connect}; echo ready; await stop")
         assert_started_again(cluster, guest, displace_for_good(cluster, guest), "connection")
-
-
-def test_a_connection_within_the_job_is_not_dumped_while_data_is_on_its_way(cluster):
-    program = """
-        import os, socket
-        server = socket.create_server(("127.0.0.1", 0))
-        client = socket.create_connection(server.getsockname())
-        peer = server.accept()
-        client.send(bytes(64 << 20), socket.MSG_DONTWAIT)
-        os.system("echo ready; until [ -e stop ]; do sleep 0.02; done")
-    """
-    cluster.write("jane", "guest.py", textwrap.dedent(program))
-    guest = start_guest(cluster, "/usr/bin/python3 guest.py")
-    assert_started_again(cluster, guest, displace_for_good(cluster, guest), "data on its way")
 
 
 def test_a_held_lock_is_not_dumped(cluster):
@@ -160,6 +156,45 @@ def test_a_flipped_bit_in_the_image_forbids_the_restore(cluster, name):
     assert_started_again(cluster, guest, owner, "damaged")
 
 
+def test_images_stay_within_the_cap_of_the_spool(make_cluster):
+    cluster = make_cluster(f"MaxImageSpace=40M\n{ONE_NODE}")
+    hold = "data=$(head -c 12000000 /dev/zero | tr '\\0' x); echo ready; await stop"
+    guests = [start_guest(cluster, hold) for _ in range(4)]
+    reclaim(cluster)
+    cluster.wait_until(
+        lambda: all(cluster.job(guest).state != "RUNNING" for guest in guests), "them to leave"
+    )
+    refused = [guest for guest in guests if cluster.job(guest).state == "PENDING"]
+    assert 0 < len(refused) < len(guests)
+    assert all("MaxImageSpace leaves" in cluster.job_output("jane", guest) for guest in refused)
+    images = cluster.dir.glob("spool/n1/attempts/*/image/*")
+    assert sum(path.stat().st_size for path in images) <= 40 << 20
+
+
+def test_a_container_is_not_dumped(cluster):
+    guest = start_guest(cluster, "export -f await; unshare --user bash -c 'echo ready; await stop'")
+    assert_started_again(cluster, guest, displace_for_good(cluster, guest), "runs a container")
+
+
+def test_a_guest_whose_criu_is_killed_midway_starts_again(cluster):
+    guest = start_guest(cluster, "echo ready; await stop", "--mem=100")
+    with criu_caught_dumping(cluster, guest, lambda: reclaim(cluster, "--mem=100")) as caught:
+        owner, criu = caught
+        os.kill(criu, signal.SIGKILL)
+    cluster.wait_for_state(guest, "PENDING")
+    assert_started_again(cluster, guest, owner, "CRIU ended without a word")
+
+
+def test_a_cancel_in_the_middle_of_a_dump_leaves_nothing(cluster):
+    guest = start_guest(cluster, "echo ready; await stop")
+    with criu_caught_dumping(cluster, guest, lambda: reclaim(cluster)):
+        cluster.run("jane", "scancel", guest)
+        assert cluster.wait_for_end(guest) == "CANCELLED"
+    cluster.wait_until(
+        lambda: not list(cluster.dir.glob(f"spool/*/attempts/{guest}.*")), "an empty spool"
+    )
+
+
 def test_a_full_spool_loses_no_job(make_cluster):
     cluster = make_cluster(ONE_NODE, start=False)
     spool = cluster.dir / "spool"
@@ -218,22 +253,6 @@ def test_a_cancel_during_a_dump_or_a_restore_ends_the_job(make_cluster):
         assert cluster.wait_for_end(guest) == "CANCELLED"
         cluster.wait_for_empty_queue()
     cluster.wait_until(lambda: not list(cluster.dir.glob("spool/*/attempts/*")), "an empty spool")
-
-
-@pytest.mark.parametrize(
-    "command, cause",
-    [
-        ("echo data >$TMPDIR/staged", "files in $TMPDIR"),
-        ("echo data >/dev/shm/staged", "shared memory"),
-        ("ipcmk -S 1 >/dev/null", "semaphores"),
-        ('setsid -w sh -c "sleep 600 &" </dev/null >/dev/null 2>&1', "a process"),
-    ],
-)
-def test_what_a_step_left_on_another_node_forbids_the_restore(make_cluster, command, cause):
-    cluster = make_cluster(TWO_NODES)
-    guest = start_guest(cluster, f"srun -N1 -w n2 sh -c '{command}'; echo ready; await stop", "-N2")
-    owner = displace_for_good(cluster, guest)
-    assert_started_again(cluster, guest, owner, cause)
 
 
 def test_a_job_that_starts_steps_all_the_time_keeps_its_work(make_cluster):

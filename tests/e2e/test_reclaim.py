@@ -229,23 +229,6 @@ def test_cancelling_a_parked_guest_removes_its_image(make_cluster):
     cluster.wait_until(lambda: not image.exists(), "the image to go")
 
 
-def test_an_owner_waits_for_the_dump_only_if_its_memory_does_not_fit(make_cluster):
-    whole = 2 * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
-    cluster = make_cluster(ONE_NODE.replace("8000", str(whole)))
-    guest = start_guest(cluster, "echo ready; await stop", "--mem=100")
-
-    # A keeper that is stopped never dumps, so its guest goes on holding memory.
-    keeper = keeper_of(cluster, "n1", guest)
-    os.kill(keeper, signal.SIGSTOP)
-    leave(cluster, reclaim(cluster, f"--mem={whole - 50}"))
-    greedy = cluster.sbatch(
-        "bob", "-p", "foo", f"--mem={whole}", "--wrap", f"ls {job_cgroup(cluster, 'n1', guest)}"
-    )
-    assert cluster.job(greedy).state == "RUNNING"
-    os.kill(keeper, signal.SIGCONT)
-    cluster.wait_for_output("bob", greedy, "No such file")
-
-
 @pytest.mark.parametrize(
     "mode, options, state, restarts",
     [

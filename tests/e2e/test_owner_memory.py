@@ -1,0 +1,127 @@
+"""An owner asks for all of a node's memory, while its guests still hold much of it."""
+
+from pathlib import Path
+
+import pytest
+from condo import (
+    ONE_NODE,
+    criu_caught_dumping,
+    details,
+    job_cgroup,
+    keeper_of,
+    start_guest,
+    stopped,
+    touch,
+)
+
+from harness.leftovers import listed_cgroups
+
+NODE_MIB = 640
+
+# Fills this many MiB, by its own writes or the kernel's, and says so before and after.
+FILL = """
+    #!/usr/bin/python3
+    import mmap, os, sys, time
+    mib, how, until = int(sys.argv[1]), sys.argv[2], sys.argv[3]
+    print("filling", flush=True)
+    memory = mmap.mmap(-1, mib << 20, mmap.MAP_PRIVATE)
+    with open("/dev/zero", "rb", buffering=0) as zeros:
+        for at in range(0, mib << 20, 1 << 20):
+            if how == "read":
+                assert zeros.readinto(memoryview(memory)[at : at + (1 << 20)]) > 0
+            memory[at : at + (1 << 20) : 4096] = b"x" * 256
+    print("ready", flush=True)
+    while not os.path.exists(until):
+        time.sleep(0.02)
+    print("intact" if memory[::4096] == b"x" * (mib << 8) else "harmed")
+"""
+
+
+@pytest.fixture
+def make_tight_cluster(make_cluster):
+    """The kernel really gives the node's jobs and dumps no more than it declares, and 5%."""
+
+    def make(settings=""):
+        cluster = make_cluster(f"{settings}\n{ONE_NODE.replace('8000', str(NODE_MIB))}")
+        names = "memory.limit_in_bytes", "memory.max"
+        files = [base / name for base in listed_cgroups(cluster.dir) for name in names]
+        (limit,) = filter(Path.exists, files)
+        limit.write_text(f"{NODE_MIB * 100 // 95}M")
+        cluster.kill("n1")
+        cluster.up()
+        for user in ("jane", "bob"):
+            cluster.write(user, "fill", FILL)
+        return cluster
+
+    return make
+
+
+def start_large_guest(cluster, mib=256):
+    return start_guest(cluster, f"./fill {mib} write stop", f"--mem={mib + 40}")
+
+
+def start_greedy_owner(cluster, how="write", mib=NODE_MIB - 40):
+    return cluster.sbatch("bob", "-p", "foo", "--mem=0", "--wrap", f"./fill {mib} {how} .")
+
+
+def wait_until_paused(cluster, owner):
+    cluster.wait_for_output("bob", owner, "filling")
+    freezer = Path(job_cgroup(cluster, "n1", owner), "cgroup.freeze")
+    cluster.wait_until(lambda: freezer.read_text() == "1\n", "the owner to be paused")
+
+
+def assert_unharmed(cluster, user, job):
+    assert cluster.wait_for_end(job, 120) == "COMPLETED", cluster.job_output(user, job)
+    assert cluster.job_output(user, job) == "filling\nready\nintact\n"
+
+
+@pytest.mark.parametrize("how", ["write", "read"])
+def test_the_owner_starts_at_once_and_is_paused_until_the_guest_is_dumped(make_tight_cluster, how):
+    cluster = make_tight_cluster()
+    guest = start_large_guest(cluster)
+    with stopped(keeper_of(cluster, "n1", guest)):
+        owner = start_greedy_owner(cluster, how)
+        wait_until_paused(cluster, owner)
+    assert_unharmed(cluster, "bob", owner)
+    touch(cluster, "stop")
+    assert_unharmed(cluster, "jane", guest)
+
+
+def test_an_owner_that_races_the_dumps_of_several_guests_is_unharmed(make_tight_cluster):
+    cluster = make_tight_cluster()
+    guests = [start_large_guest(cluster, 100) for _ in range(4)]
+    for _ in range(3):
+        assert_unharmed(cluster, "bob", start_greedy_owner(cluster))
+        cluster.wait_until(lambda: not list(cluster.dir.glob("spool/*/attempts/*/image")), "them")
+    touch(cluster, "stop")
+    for guest in guests:
+        assert_unharmed(cluster, "jane", guest)
+
+
+def test_an_owner_that_uses_little_of_what_it_asked_for_never_waits(make_tight_cluster):
+    cluster = make_tight_cluster("ReclaimDeadline=1")
+    guest = start_large_guest(cluster)
+    with stopped(keeper_of(cluster, "n1", guest)):
+        assert_unharmed(cluster, "bob", start_greedy_owner(cluster, mib=20))
+    touch(cluster, "stop")
+    assert_unharmed(cluster, "jane", guest)
+
+
+def test_a_new_executor_lifts_the_ceiling(make_tight_cluster):
+    cluster = make_tight_cluster()
+    guest = start_large_guest(cluster)
+    with stopped(keeper_of(cluster, "n1", guest)):
+        owner = start_greedy_owner(cluster)
+        wait_until_paused(cluster, owner)
+        cluster.kill("n1")
+    cluster.up()
+    assert_unharmed(cluster, "bob", owner)
+
+
+def test_a_guest_that_blocks_the_owner_past_the_deadline_starts_again(make_tight_cluster):
+    cluster = make_tight_cluster("ReclaimDeadline=1")
+    guest = start_large_guest(cluster)
+    with criu_caught_dumping(cluster, guest, lambda: start_greedy_owner(cluster)) as (owner, _):
+        assert_unharmed(cluster, "bob", owner)
+    assert "could wait no longer" in cluster.job_output("jane", guest)
+    assert details(cluster, guest)["Restarts"] == "1"
