@@ -7,9 +7,9 @@
 #include "scheduler/core/orders.h"
 
 /* A part may have connected to another that had been examined already. They are all frozen by the
- * second time, but one may run for a moment even then, to accept a call. */
+ * second time, but keepers let them run for a moment before each later pair. */
 enum {
-    MAX_EXAMINATIONS = 4
+    MAX_EXAMINATIONS = 12
 };
 
 static void clear_findings(JobStatus *status)

@@ -1,5 +1,7 @@
 """An owner asks for all of a node's memory, while its guests still hold much of it."""
 
+import contextlib
+import time
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,8 @@ from condo import (
     details,
     job_cgroup,
     keeper_of,
+    leave,
+    reclaim,
     start_guest,
     stopped,
     touch,
@@ -125,3 +129,31 @@ def test_a_guest_that_blocks_the_owner_past_the_deadline_starts_again(make_tight
         assert_unharmed(cluster, "bob", owner)
     assert "could wait no longer" in cluster.job_output("jane", guest)
     assert details(cluster, guest)["Restarts"] == "1"
+
+
+@contextlib.contextmanager
+def dumps_held_up(cluster, guest):
+    freezer = Path(job_cgroup(cluster, "n1", guest)).with_name("dumps") / "cgroup.freeze"
+    freezer.write_text("1")
+    try:
+        yield freezer.with_name("cgroup.procs")
+    finally:
+        freezer.write_text("0")
+
+
+def test_a_guest_that_is_too_large_for_the_measured_speed_is_not_waited_for(make_tight_cluster):
+    cluster = make_tight_cluster("ReclaimDeadline=2")
+    teacher = start_large_guest(cluster, 64)
+    with dumps_held_up(cluster, teacher) as dumpers:
+        owner = reclaim(cluster, "--mem=100")
+        cluster.wait_until(dumpers.read_text, "the dump to begin")
+        slow_enough = time.monotonic() + 2
+        cluster.wait_until(lambda: time.monotonic() > slow_enough, "the disk to seem slow")
+    cluster.wait_for_state(teacher, "SUSPENDED")
+    cluster.run("jane", "scancel", teacher)
+    leave(cluster, owner)
+
+    guest = start_large_guest(cluster)
+    with dumps_held_up(cluster, guest):
+        assert_unharmed(cluster, "bob", start_greedy_owner(cluster))
+    assert "could not be saved within ReclaimDeadline" in cluster.job_output("jane", guest)

@@ -4,6 +4,7 @@ Emulation is slow and uneven, so they are few, and none depends on a time limit 
 """
 
 # flake8: noqa: F401
+from test_checkpoint_across_nodes import test_a_connection_that_is_yet_to_be_accepted_is_there_again
 from test_confinement import (
     test_a_job_that_outgrows_its_memory_ends_as_out_of_memory_and_says_so,
     test_jobs_get_different_cpus_and_cannot_widen_them,
@@ -22,6 +23,11 @@ from test_limits import (
     test_a_fork_bomb_stops_at_its_limit_and_the_same_users_other_job_forks_on,
     test_a_resumed_job_has_no_swap_beyond_its_memory,
     test_peak_memory_counts_a_short_spike_and_no_page_cache,
+)
+from test_owner_memory import (
+    make_tight_cluster,
+    test_an_owner_that_races_the_dumps_of_several_guests_is_unharmed,
+    test_the_owner_starts_at_once_and_is_paused_until_the_guest_is_dumped,
 )
 from test_reclaim import (
     test_a_resumed_guest_is_held_to_its_limits_and_takes_signals,
