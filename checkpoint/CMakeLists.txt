@@ -4,10 +4,12 @@ sublet_library(checkpoint
   clocks.c
   connections.c
   criu.c
+  criu_files.c
   examine.c
   held_file.c
   image.c
   image_transfer.c
+  inheritance.c
   loose_sockets.c
   mappings.c
   memory_placement.c

@@ -8,6 +8,7 @@
 #include "checkpoint/criu.h"
 #include "checkpoint/examine.h"
 #include "checkpoint/image.h"
+#include "checkpoint/inheritance.h"
 #include "checkpoint/loose_sockets.h"
 #include "checkpoint/pages.h"
 #include "checkpoint/placement.h"
@@ -36,7 +37,8 @@ static int complete_image(void *context, struct error *err)
     /* After CRIU has read the timers, so that none of them rings early by these clocks. */
     clocks_note(dump->manifest);
     loose_sockets_note_ids(dump->manifest, dump->socket_rows);
-    if (private_folders_pack(dump->setup->private_folders, dump->setup->image_fd, err) < 0)
+    if (inheritance_guide(dump->setup->image_fd, err) < 0 ||
+        private_folders_pack(dump->setup->private_folders, dump->setup->image_fd, err) < 0)
         return -err->code;
     return image_seal(dump->setup->image_fd, dump->manifest, dump->ledger, err);
 }

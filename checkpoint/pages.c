@@ -3,14 +3,12 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "checkpoint/criu_files.pb-c.h"
+#include "checkpoint/criu_files.h"
 #include "checkpoint/disk_stream.h"
 #include "common/file.h"
-#include "common/message.h"
+#include "common/memory.h"
 
 enum {
-    MAGIC_BYTES = 8,
-    MAX_RECORD_BYTES = 16 << 20,
     BYTES_PER_PAGE_TABLE_BYTE = 512,
     /* A quarter of the room that a restore has beside the job. */
     SPARE_PAGE_TABLE_BYTES = 32 << 20
@@ -50,45 +48,11 @@ void pages_defer_large(struct page_ledger *ledger, const Manifest *manifest)
     }
 }
 
-/* One of CRIU's files is two magic numbers, and then records that each follow their size. */
-static int open_records(int image_fd, const char *name)
-{
-    autoclose int fd = openat(image_fd, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-    return fd >= 0 && lseek(fd, MAGIC_BYTES, SEEK_SET) >= 0 ? take_fd(&fd) : -1;
-}
-
-static void *read_record(int fd, const ProtobufCMessageDescriptor *type)
-{
-    uint32_t size = 0;
-    if (fd_read_exactly(fd, &size, sizeof size) < 0 || size > MAX_RECORD_BYTES)
-        return NULL;
-    autofree uint8_t *bytes = xcalloc(size + 1, 1);
-    return fd_read_exactly(fd, bytes, size) < 0 ? NULL : message_unpack(type, bytes, size);
-}
-
-struct process {
-    uint32_t pid, parent_pid;
-};
-
-static struct process *read_processes(int image_fd, size_t *count)
-{
-    autoclose int fd = open_records(image_fd, "pstree.img");
-    struct process *processes = NULL;
-    for (CriuProcess *record; (record = read_record(fd, &criu_process__descriptor)) != NULL;) {
-        processes = xreallocarray(processes, *count + 1, sizeof *processes);
-        processes[(*count)++] = (struct process){ record->pid, record->parent_pid };
-        message_free(record);
-    }
-    return processes;
-}
-
 static const ImageFile *find_pages(int image_fd, const Manifest *manifest, uint32_t pid)
 {
-    autofree char *pagemap = xasprintf("pagemap-%u.img", pid);
-    autoclose int fd = open_records(image_fd, pagemap);
-    automessage CriuPagemapHead *head = read_record(fd, &criu_pagemap_head__descriptor);
-    for (size_t i = 0; head && i < manifest->n_files; i++)
-        if (criu_file_number(manifest->files[i]->name, "pages-") == head->pages_number)
+    uint32_t number = criu_files_read_pages_number(image_fd, pid);
+    for (size_t i = 0; number && i < manifest->n_files; i++)
+        if (criu_file_number(manifest->files[i]->name, "pages-") == number)
             return manifest->files[i];
     return NULL;
 }
@@ -109,7 +73,7 @@ void pages_choose_premapped(struct page_ledger *ledger, int image_fd, const Mani
     if (ledger->length == 0 || forbids_overcommit())
         return;
     size_t count = 0;
-    autofree struct process *processes = read_processes(image_fd, &count);
+    autofree struct criu_process *processes = criu_files_read_processes(image_fd, &count);
     uint64_t spare = SPARE_PAGE_TABLE_BYTES;
     for (size_t i = 0; i < count; i++) {
         const ImageFile *file = find_pages(image_fd, manifest, processes[i].pid);

@@ -51,10 +51,19 @@ FORKS = """
     common.madvise(mmap.MADV_DONTDUMP)
     def child(announce):
         common[MIB : 9 * MIB] = os.urandom(8 * MIB)
-        check(common, announce=announce)
+        check(common, filled(20), announce=announce)
     for _ in range(3):
         fork(child)
     check(common)
+"""
+FORKS_APART = """
+    memory = filled(30)
+    memory.madvise(mmap.MADV_DONTDUMP)
+    def child(announce):
+        memory[:] = os.urandom(len(memory))
+        check(memory, announce=announce)
+    fork(child)
+    check(memory)
 """
 SCATTERED = """
     memory = filled(90)
@@ -116,8 +125,8 @@ def flip_bit(path, offset):
 
 @pytest.mark.parametrize(
     "program, processes",
-    [(ONE_PROCESS, 1), (SHARED, 1), (SCATTERED, 1), (VAST_RESERVATION, 2)],
-    ids=["private", "shared", "scattered", "reserved"],
+    [(ONE_PROCESS, 1), (SHARED, 1), (FORKS_APART, 2), (SCATTERED, 1), (VAST_RESERVATION, 2)],
+    ids=["private", "shared", "forks", "scattered", "reserved"],
 )
 def test_memory_survives_two_reclaims(cluster, program, processes):
     guest = start_program(cluster, program)
