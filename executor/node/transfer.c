@@ -17,6 +17,7 @@ enum {
     FETCH_THREADS = 8,
     SERVING_THREADS = 1024,
     FETCH_TRIES = 4,
+    SOCKET_BATCH_BYTES = 256 << 10,
     RETRY_DELAY_US = 250 * 1000
 };
 
@@ -36,6 +37,19 @@ struct fetch {
     struct error err; /* Its code is 0 after a success. */
 };
 
+/* TLS would make a system call or two for each 16 KiB. What is written must then be flushed. */
+static void batch_socket_calls(SSL *ssl)
+{
+    BIO *socket = SSL_get_rbio(ssl);
+    BIO *buffer = BIO_new(BIO_f_buffer());
+    if (!buffer)
+        return;
+    BIO_set_buffer_size(buffer, SOCKET_BATCH_BYTES);
+    BIO_up_ref(socket);
+    BIO_push(buffer, socket);
+    SSL_set_bio(ssl, buffer, buffer);
+}
+
 static void serve_on_thread(void *connection, void *argument)
 {
     const struct transfers *transfers = argument;
@@ -52,9 +66,11 @@ static void serve_on_thread(void *connection, void *argument)
     autoclose int image_fd = folder_open(AT_FDCWD, path, &err);
     automessage Manifest *manifest = image_fd < 0 ? NULL : image_read_manifest(image_fd, &err);
     uint8_t has_it = manifest != NULL;
+    batch_socket_calls(ssl);
     if (tls_write(ssl, &has_it, 1) == 0 &&
         (!has_it || image_send(image_fd, (struct image_stream){ tls_write, ssl }, &err) < 0))
         log_line("job %u: cannot send its image: %s", id.job, err.message);
+    BIO_flush(SSL_get_wbio(ssl));
 }
 
 static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struct sockaddr *address,
@@ -94,6 +110,7 @@ static int fetch_once(const struct transfers *transfers, const struct fetch *fet
         return error_set(err, ECONNABORTED, "the executor at %s does not answer", fetch->address);
     if (!has_it)
         return error_set(err, EBADMSG, "the image is missing or damaged");
+    batch_socket_calls(ssl);
     autoclose int image_fd = folder_make(AT_FDCWD, fetch->folder, 0755, err);
     return image_fd < 0 ? image_fd
                         : image_receive(image_fd, (struct image_stream){ tls_read, ssl }, err);
