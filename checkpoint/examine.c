@@ -59,11 +59,12 @@ static int examine_file(void *context, const struct held_file *file, struct erro
 
 static int examine_process(struct examination *examination, int pid, struct error *err)
 {
-    /* Every way up from a process that is not in the tree ends at one whose parent is 1 or 0. */
+    /* Every way up from a process that is not in the tree ends at one whose parent is 1 or 0. It
+     * may be the one that has just restored the job. */
     struct process_stat stat;
     if (pid != examination->manifest->root_pid &&
         (process_stat_read(pid, &stat) < 0 || stat.parent <= 1))
-        return error_set(err, ENOTSUP, "a process that the job did not start is in its cgroup");
+        return error_set(err, EAGAIN, "a process that the job did not start is in its cgroup");
     if (!examination->setup->is_forced &&
         refuse_container(pid, examination->manifest->root_pid, err) < 0)
         return -err->code;

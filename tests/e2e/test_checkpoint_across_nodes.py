@@ -171,7 +171,8 @@ def test_what_a_step_left_on_another_node_is_there_again(cluster, make, check):
     assert cluster.wait_for_end(guest) == "COMPLETED", cluster.job_output("jane", guest)
 
 
-def test_a_connection_that_is_yet_to_be_accepted_is_there_again(cluster):
+def test_a_connection_that_is_yet_to_be_accepted_is_there_again(make_cluster):
+    cluster = make_cluster(TWO_NODES)
     program = """
         #!/usr/bin/python3
         import os, socket, time

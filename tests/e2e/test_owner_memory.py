@@ -51,7 +51,7 @@ def make_tight_cluster(make_cluster):
         files = [base / name for base in listed_cgroups(cluster.dir) for name in names]
         (limit,) = filter(Path.exists, files)
         limit.write_text(f"{NODE_MIB * 100 // 95}M")
-        cluster.kill("n1")
+        cluster.kill("scheduler")  # An executor looks at its limits when it joins.
         cluster.up()
         for user in ("jane", "bob"):
             cluster.write(user, "fill", FILL)
