@@ -23,6 +23,7 @@ sublet_library(checkpoint
   record_locks.c
   refusals.c
   relocation.c
+  sssd.c
   stale_cpus.c
   stamps.c
   tcp_ends.c

@@ -17,8 +17,6 @@
 #include "common/job_state.h"
 #include "common/message.h"
 
-#define SSSD_SOCKET "/sss/pipes/nss"
-
 enum {
     DELIVERY_PATIENCE_MS = 100 /* For the whole job. An acknowledgement is delayed by 40 ms. */
 };
@@ -79,11 +77,10 @@ static bool is_named(int fd, bool of_peer, const char *tail)
     return strcmp(basename(address.sun_path), tail) == 0;
 }
 
-/* The scheduler's commands and sssd's library ask again when they lose a connection. */
+/* The scheduler's commands ask again when they lose a connection. */
 static bool is_made_again(const struct checkpoint_setup *setup, int fd)
 {
-    return (is_named(fd, true, SCHEDULER_SOCKET) && setup->insistence >= FIRM) ||
-           (is_named(fd, true, SSSD_SOCKET) && !has_event(fd, POLLIN));
+    return is_named(fd, true, SCHEDULER_SOCKET) && setup->insistence >= FIRM;
 }
 
 static int add_unix_socket(struct connections *connections, int fd, struct error *err)

@@ -8,6 +8,7 @@
 #include "checkpoint/process_stat.h"
 #include "checkpoint/record_locks.h"
 #include "checkpoint/refusals.h"
+#include "checkpoint/sssd.h"
 #include "checkpoint/stamps.h"
 #include "checkpoint/timers.h"
 #include "common/file.h"
@@ -40,6 +41,9 @@ static int examine_file(void *context, const struct held_file *file, struct erro
 {
     struct examination *examination = context;
     const struct checkpoint_setup *setup = examination->setup;
+    int is_sssd = sssd_note(examination->manifest, file, err);
+    if (is_sssd)
+        return is_sssd < 0 ? is_sssd : 0;
     bool travels = is_private(setup, file->path) || carried_files_add(&examination->carried, file);
     if (refuse_unrestorable(file, travels, err) < 0 ||
         (!setup->is_forced && refuse_risky(file, travels, err) < 0) ||
