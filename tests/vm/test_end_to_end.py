@@ -26,7 +26,6 @@ from test_limits import (
 )
 from test_owner_memory import (
     make_tight_cluster,
-    test_an_owner_that_races_the_dumps_of_several_guests_is_unharmed,
     test_the_owner_starts_at_once_and_is_paused_until_the_guest_is_dumped,
 )
 from test_reclaim import (
