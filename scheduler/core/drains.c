@@ -24,12 +24,14 @@ static void set_drain(struct core *core, int64_t now, struct caller caller,
     g_array_append_val(core->actions, record);
 }
 
-static void evacuate(struct core *core, const struct node *node)
+/* Adds to the jobs that have been asked, since one may be on thousands of the nodes. */
+static void evacuate(struct core *core, const struct node *node, GHashTable *asked)
 {
     g_autoptr(GList) jobs = g_list_sort(g_hash_table_get_keys(node->attempts), job_compare);
     struct error ignored; /* Whoever asked sees which jobs stay. */
     for (GList *item = jobs; item; item = item->next)
-        saving_ask(core, item->data, DEPARTURE__EVACUATED, &ignored);
+        if (g_hash_table_add(asked, item->data))
+            saving_ask(core, item->data, DEPARTURE__EVACUATED, &ignored);
 }
 
 static int check_nodes(const struct core *core, const ControlNodes *request,
@@ -59,11 +61,12 @@ int core_control_nodes(struct core *core, int64_t now, struct caller caller,
     if (hostlist_expand(request->nodes, &names, err) < 0 ||
         check_nodes(core, request, &names, err) < 0)
         return -err->code;
+    g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < names.count; i++) {
         struct node *node = node_named(core, names.names[i]);
         set_drain(core, now, caller, request, node);
         if (request->action == CONTROL_NODES__ACTION__EVACUATE)
-            evacuate(core, node);
+            evacuate(core, node, asked);
         else if (request->action == CONTROL_NODES__ACTION__DOWN)
             node_write_off(core, now, node);
     }

@@ -70,14 +70,14 @@ static void restart_or_finish(struct core *core, int64_t now, struct job *job, J
 
 void job_lose_image(struct core *core, int64_t now, struct job *job, const char *note)
 {
-    if (!job_has_attempt(job)) {
-        status_set_text(&job_edit(core, job)->note, note);
-        restart_or_finish(core, now, job, JOB_STATE__NODE_FAIL);
-    } else if (job->status->shares[0]->has_ended && outcome_keeps_image(job->status->outcome)) {
-        JobStatus *status = job_edit(core, job);
-        status_set_text(&status->note, note);
-        status->outcome = ATTEMPT_END__OUTCOME__LOST;
+    JobStatus *status = job_edit(core, job);
+    status_set_text(&status->note, note);
+    if (job_has_attempt(job)) {
+        job_forget_image(core, status);
+        status->image->attempt = LOST_IMAGE;
         job_commit(core, job);
+    } else {
+        restart_or_finish(core, now, job, JOB_STATE__NODE_FAIL);
     }
 }
 
@@ -149,7 +149,7 @@ static void conclude_attempt(struct core *core, int64_t now, struct job *job)
     AttemptEnd__Outcome outcome = status->outcome;
     status->has_outcome = false;
     status->outcome = 0;
-    if (outcome_keeps_image(outcome) && !job_image_has_its_nodes(core, job))
+    if (outcome_keeps_image(outcome) && !job_image_is_whole(core, job))
         outcome = ATTEMPT_END__OUTCOME__LOST;
     if (status->departure == DEPARTURE__OUT_OF_TIME) {
         /* Without its image it would only run to the same limit again. */
@@ -205,29 +205,29 @@ static bool is_worth_saving(const struct job *job)
            (!request->requeue || job->status->image || job->status->run_ms > 0);
 }
 
-static bool all_parts_have_ended(const JobStatus *status)
+/* Whether the script, which may have begun all the same, is to leave as if for an owner, because
+ * another part never did. */
+static bool calls_for_saving(const struct job *job, uint32_t share, const AttemptEnd *end)
 {
-    for (size_t i = 0; i < status->n_shares; i++)
-        if (!status->shares[i]->has_ended)
-            return false;
-    return true;
+    JobState state = job->status->state;
+    return share > 0 && end->outcome == ATTEMPT_END__OUTCOME__NEVER_RAN &&
+           (state == JOB_STATE__RUNNING || state == JOB_STATE__FROZEN) &&
+           (job_is_saving(job) || is_worth_saving(job));
 }
 
 void job_end_part(struct core *core, int64_t now, struct job *job, uint32_t share,
                   const AttemptEnd *end)
 {
     JobStatus *status = job->status;
-    /* Its script may have begun all the same, so it leaves as if it made way for an owner. */
-    bool is_saved = share > 0 && end->node_is_at_fault && status->state == JOB_STATE__RUNNING &&
-                    is_worth_saving(job);
+    bool is_saved = calls_for_saving(job, share, end);
     if (share == 0)
         outcome_weigh_script(job, end);
     bool is_news = share == 0 || is_saved || outcome_weigh_other(job, end);
     account_part(status, share, end);
-    job_release_share(core, job, status->shares[share]);
+    job_release_share(core, job, share);
     if (share > 0 || end->outcome != ATTEMPT_END__OUTCOME__CHECKPOINTED)
         job_tell_node(core, job, share, (struct action){ .kind = ACTION_FORGET });
-    bool is_last = all_parts_have_ended(status);
+    bool is_last = job->live_parts == 0;
     if (!is_news && !is_last)
         return;
 
@@ -235,8 +235,9 @@ void job_end_part(struct core *core, int64_t now, struct job *job, uint32_t shar
     if (share == 0)
         account_script(core, now, job, end);
     if (is_saved) {
+        if (status->state == JOB_STATE__RUNNING)
+            MESSAGE_SET(status, preempt_time, now);
         status->state = JOB_STATE__DISPLACED;
-        MESSAGE_SET(status, preempt_time, now);
         MESSAGE_SET(status, outcome, ATTEMPT_END__OUTCOME__NEVER_RAN);
         saving_begin(job);
     }
@@ -246,18 +247,18 @@ void job_end_part(struct core *core, int64_t now, struct job *job, uint32_t shar
         wind_down(core, job);
 }
 
-void job_end_dumped_parts(struct core *core, int64_t now, struct job *job, GHashTable *ends)
+void job_end_dumped_parts(struct core *core, int64_t now, struct job *job)
 {
     JobStatus *status = job->status;
     uint64_t bytes = 0;
     for (uint32_t share = 0; share < status->n_shares; share++) {
-        const AttemptEnd *end = g_hash_table_lookup(ends, GUINT_TO_POINTER(share));
+        const AttemptEnd *end = g_hash_table_lookup(job->answers, GUINT_TO_POINTER(share));
         account_part(status, share, end);
-        job_release_share(core, job, status->shares[share]);
+        job_release_share(core, job, share);
         bytes += end->image_bytes;
     }
     job_edit(core, job);
-    account_script(core, now, job, g_hash_table_lookup(ends, GUINT_TO_POINTER(0)));
+    account_script(core, now, job, g_hash_table_lookup(job->answers, GUINT_TO_POINTER(0)));
     status->image->bytes = bytes;
     MESSAGE_SET(status, outcome, ATTEMPT_END__OUTCOME__CHECKPOINTED);
     conclude_attempt(core, now, job);

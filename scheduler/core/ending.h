@@ -10,8 +10,8 @@ void job_stop(struct core *core, int64_t now, struct job *job, StopCause cause, 
 void job_end_part(struct core *core, int64_t now, struct job *job, uint32_t share,
                   const AttemptEnd *end);
 
-/* All its parts have been dumped. `ends` has their AttemptEnds, by share. */
-void job_end_dumped_parts(struct core *core, int64_t now, struct job *job, GHashTable *ends);
+/* All its parts have been dumped. Their AttemptEnds are its answers. */
+void job_end_dumped_parts(struct core *core, int64_t now, struct job *job);
 
-/* The job's image is gone. An attempt that is resuming from it is left to find that out. */
+/* The job's image is gone. An attempt that is resuming from it goes on, and may have a copy. */
 void job_lose_image(struct core *core, int64_t now, struct job *job, const char *note);

@@ -50,7 +50,7 @@ struct job *job_new(struct core *core, struct submission *submission, JobStatus 
 void job_free(void *job)
 {
     task_set_clear(&((struct job *)job)->tasks);
-    g_clear_pointer(&((struct job *)job)->dumped, g_hash_table_unref);
+    g_clear_pointer(&((struct job *)job)->answers, g_hash_table_unref);
     message_free(((struct job *)job)->status);
     free(job);
 }
@@ -89,7 +89,9 @@ int job_compare(const void *a, const void *b)
 
 size_t image_node_count(const JobStatus *status)
 {
-    return !status->image ? 0 : status->image->is_anchored ? status->n_shares : 1;
+    if (!status->image || image_is_lost(status))
+        return 0;
+    return status->image->is_anchored ? status->n_shares : 1;
 }
 
 struct node *image_node(const struct core *core, const JobStatus *status, size_t index)
@@ -107,12 +109,12 @@ bool job_image_is_in_reach(const struct core *core, const struct job *job)
     return true;
 }
 
-bool job_image_has_its_nodes(const struct core *core, const struct job *job)
+bool job_image_is_whole(const struct core *core, const struct job *job)
 {
     for (size_t i = 0; i < image_node_count(job->status); i++)
         if (!image_node(core, job->status, i))
             return false;
-    return true;
+    return !image_is_lost(job->status);
 }
 
 void jobs_with_tasks(const struct submission *array, const struct task_set *tasks, GArray *ids)
@@ -171,18 +173,22 @@ struct room job_room_of(const struct job *job, const Share *share, const struct 
 
 uint32_t job_share_on(const struct job *job, const struct node *node)
 {
-    uint32_t index = 0;
-    while (g_strcmp0(job->status->shares[index]->node, node->config->name) != 0)
-        index++;
-    return index;
+    return GPOINTER_TO_UINT(g_hash_table_lookup(node->attempts, job));
 }
 
-static void index_share(struct core *core, struct job *job, const Share *share, bool present)
+static void index_share(struct core *core, struct job *job, uint32_t index, bool present)
 {
-    struct node *node = node_named(core, share->node);
-    if (!node || share->has_ended)
+    const Share *share = job->status->shares[index];
+    if (share->has_ended)
         return;
-    index_in_set(node->attempts, job, present);
+    job->live_parts += present ? 1 : -1U;
+    struct node *node = node_named(core, share->node);
+    if (!node)
+        return;
+    if (present)
+        g_hash_table_insert(node->attempts, job, GUINT_TO_POINTER(index));
+    else
+        g_hash_table_remove(node->attempts, job);
     if (job->status->state == JOB_STATE__DISPLACED)
         return;
     struct tenant tenant = { job, job_room_of(job, share, node) };
@@ -216,8 +222,8 @@ static void index_job(struct core *core, struct job *job, bool present)
         return;
     }
     job->submission->launched += step;
-    for (size_t i = 0; i < status->n_shares; i++)
-        index_share(core, job, status->shares[i], present);
+    for (uint32_t i = 0; i < status->n_shares; i++)
+        index_share(core, job, i, present);
     if (status->state == JOB_STATE__FROZEN && present)
         g_tree_insert(core->frozen, job, job);
     else if (status->state == JOB_STATE__FROZEN)
@@ -254,9 +260,10 @@ void job_commit(struct core *core, struct job *job)
     record(core, job);
 }
 
-void job_release_share(struct core *core, struct job *job, Share *share)
+void job_release_share(struct core *core, struct job *job, uint32_t index)
 {
-    index_share(core, job, share, false);
+    Share *share = job->status->shares[index];
+    index_share(core, job, index, false);
     MESSAGE_SET(share, has_ended, true);
     status_set_text(&share->node_epoch, NULL);
     record(core, job);

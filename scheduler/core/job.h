@@ -23,7 +23,7 @@ void job_commit(struct core *core, struct job *job);
 
 /* Marks a share as ended, and has the job recorded. Unlike an edit, which must not be under way, it
  * visits only that node, since every node of a wide job reports on its own. */
-void job_release_share(struct core *core, struct job *job, Share *share);
+void job_release_share(struct core *core, struct job *job, uint32_t index);
 
 /* Moves some of the tasks that a job stands for to a new job, which is returned. Takes `tasks`,
  * which have just been removed from job->tasks. If none is left there, the job itself keeps them
@@ -41,11 +41,21 @@ void jobs_with_tasks(const struct submission *array, const struct task_set *task
  * that has reached its time limit stands as if it had been submitted then. */
 int job_compare(const void *a, const void *b);
 
+/* In place of an ImageRef's attempt, once the image has gone from beneath an attempt. */
+enum {
+    LOST_IMAGE = 0
+};
+
+static inline bool image_is_lost(const JobStatus *status)
+{
+    return status->image && status->image->attempt == LOST_IMAGE;
+}
+
 /* The nodes that hold its image, if it has one. Such a node is NULL if it has left the
  * configuration. */
 size_t image_node_count(const JobStatus *status);
 struct node *image_node(const struct core *core, const JobStatus *status, size_t index);
-bool job_image_has_its_nodes(const struct core *core, const struct job *job);
+bool job_image_is_whole(const struct core *core, const struct job *job);
 bool job_image_is_in_reach(const struct core *core, const struct job *job); /* They are all up. */
 
 static inline bool job_has_attempt(const struct job *job)
@@ -68,7 +78,7 @@ static inline bool job_is_out_of_reach(const struct core *core, const struct job
 /* What a tenant holds of one of its shares now. */
 struct room job_room_of(const struct job *job, const Share *share, const struct node *node);
 
-/* The index of its share on the node. */
+/* The index of its share on the node, which must not have ended. */
 uint32_t job_share_on(const struct job *job, const struct node *node);
 
 /* Replaces a string of a status with a copy of the value, which may be NULL. */

@@ -95,6 +95,8 @@ void job_note_started(struct core *core, int64_t now, struct job *job)
     if (!job->status->image)
         return;
     JobStatus *status = job_edit(core, job);
+    if (image_is_lost(status))
+        status_set_text(&status->note, NULL); /* No harm came of that. */
     job_drop_image(core, status);
     history_note_start(status, now);
     job_commit(core, job);

@@ -28,7 +28,7 @@ struct node {
     Drain *drain;         /* Usually NULL. */
     struct room free;     /* Negative if the configuration shrank beneath running jobs. */
     GArray *tenants;      /* struct tenant */
-    GHashTable *attempts; /* Jobs with a part on it whose end it has yet to report. */
+    GHashTable *attempts; /* Jobs with a part on it that has not ended, and that share's index. */
     GHashTable *images;   /* Jobs whose image it holds. */
 };
 
@@ -69,9 +69,10 @@ struct job {
     struct room held;      /* Its shares' CPUs and memory, while it is a tenant. */
     GList sibling;         /* In submission->jobs. */
     enum obstacle obstacle;
-    /* While all its parts are being dumped: the AttemptEnds so far, by share. Nodes would repeat
-     * them after a restart. Usually NULL. */
-    GHashTable *dumped;
+    unsigned live_parts; /* Its shares that have not ended, while an attempt is under way. */
+    /* What its live parts have answered in this round, by share: Findings, or while all are being
+     * dumped, AttemptEnds. Nodes repeat them after a restart. Usually NULL. */
+    GHashTable *answers;
 };
 
 struct core {

@@ -9,7 +9,7 @@ void job_announce(struct core *core, enum action_kind kind, const struct job *jo
     g_array_append_val(core->actions, action);
 }
 
-void job_drop_image(struct core *core, JobStatus *status)
+void job_forget_image(struct core *core, const JobStatus *status)
 {
     for (size_t i = 0; i < image_node_count(status); i++) {
         const struct node *node = image_node(core, status, i);
@@ -23,6 +23,11 @@ void job_drop_image(struct core *core, JobStatus *status)
         };
         g_array_append_val(core->actions, forget);
     }
+}
+
+void job_drop_image(struct core *core, JobStatus *status)
+{
+    job_forget_image(core, status);
     message_free(take_pointer(&status->image));
 }
 
@@ -82,7 +87,10 @@ bool job_gets_frozen(const struct job *job)
 bool job_gets_suspended(const struct job *job)
 {
     const JobStatus *status = job->status;
+    /* Parts that wait at the barrier cannot be frozen, and lose nothing by leaving. */
+    bool is_at_barrier = status->image && status->image->is_anchored;
     return mode_of(job) == PREEMPT_SUSPEND && status->departure == DEPARTURE__STAYS &&
+           !is_at_barrier &&
            (status->state == JOB_STATE__RUNNING || status->state == JOB_STATE__FROZEN);
 }
 
@@ -112,13 +120,22 @@ static void fill_saving_order(const JobStatus *status, uint32_t share, Order *or
         MESSAGE_SET(order, departure, status->departure);
 }
 
+/* It is for saving work, and so not for a job that would have had to stop anyway. */
+static uint32_t grace_of(const struct job *job)
+{
+    StopCause cause = job->status->stop_cause;
+    bool is_preempted = cause == STOP_CAUSE__NONE_GIVEN || cause == STOP_CAUSE__OWNER_CANCELS;
+    return job->queue && is_preempted ? job->queue->partition->grace_time_s : 0;
+}
+
 void job_order_part(struct core *core, const struct job *job, uint32_t share)
 {
     const JobStatus *status = job->status;
     Order order = ORDER__INIT;
     MESSAGE_SET(&order, cause, status->stop_cause);
-    MESSAGE_SET(&order, may_resume, !status->image && !status->has_outcome);
-    MESSAGE_SET(&order, grace_s, job->queue ? job->queue->partition->grace_time_s : 0);
+    /* Once the image is spent, a script that said that it never ran would begin again. */
+    MESSAGE_SET(&order, may_resume, !status->image && !status->shares[0]->has_ended);
+    MESSAGE_SET(&order, grace_s, grace_of(job));
     if (status->state == JOB_STATE__COMPLETING) {
         order.kind = ORDER__KIND__STOP;
     } else if (status->state == JOB_STATE__FROZEN) {

@@ -6,7 +6,9 @@
 /* kind is one of the actions that are news. */
 void job_announce(struct core *core, enum action_kind kind, const struct job *job);
 
-/* For a status that is being edited. Has the node that holds its image, if any, forget it. */
+/* Has the nodes that hold its image, if any, forget it. The second, for a status that is being
+ * edited, also takes it out of that. */
+void job_forget_image(struct core *core, const JobStatus *status);
 void job_drop_image(struct core *core, JobStatus *status);
 
 /* For the node that has the part of this share. Fills in the job, the attempt and the node. */
@@ -19,7 +21,7 @@ void job_tell_nodes(struct core *core, const struct job *job, struct action acti
 void job_order_part(struct core *core, const struct job *job, uint32_t share);
 void job_order_parts(struct core *core, const struct job *job);
 
-/* Whether its script is being checkpointed because another of its nodes could not start it. */
+/* Whether its script is being checkpointed because another of its parts never started. */
 bool job_is_being_saved(const struct job *job);
 
 /* What displacing it now would mean. With none of them, it is evicted. The second holds only if

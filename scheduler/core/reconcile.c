@@ -56,9 +56,12 @@ void core_attempt_found(struct core *core, int64_t now, unsigned node, const Att
     struct job *job = job_attempting(core, &core->nodes[node], report->id);
     if (!job)
         return;
+    JobState state = job->status->state;
+    Departure departure = job->status->departure;
     saving_take_finding(core, now, job, job_share_on(job, &core->nodes[node]), report->finding);
-    if (job->status->state == JOB_STATE__FROZEN)
-        dispatch(core, now); /* The owner may have left already. */
+    /* It may thaw at once, or have more to yield to an owner. */
+    if (job->status->state != state || job->status->departure != departure)
+        dispatch(core, now);
 }
 
 void core_attempt_ended(struct core *core, int64_t now, unsigned node, const AttemptEnd *end)
@@ -69,8 +72,12 @@ void core_attempt_ended(struct core *core, int64_t now, unsigned node, const Att
             status_set_text(&core->nodes[node].trouble, end->note ?: "it could not start a job");
             core->nodes[node].retry_at = now + TROUBLE_PAUSE_MS;
         }
+        JobState state = job->status->state;
+        unsigned live_parts = job->live_parts;
         saving_take_end(core, now, job, job_share_on(job, &core->nodes[node]), end);
-        dispatch(core, now);
+        bool has_freed_room = state != JOB_STATE__DISPLACED && job->live_parts != live_parts;
+        if (has_freed_room || job->status->state != state || end->node_is_at_fault)
+            dispatch(core, now);
     } else if (!job_imaged(core, &core->nodes[node], end->id)) {
         answer_stale(core, node, end->id, (struct action){ .kind = ACTION_FORGET });
     }
@@ -206,7 +213,7 @@ void core_restore_done(struct core *core, int64_t now)
                 !node_named(core, job->status->shares[i]->node))
                 presume_end(core, now, job, i, ATTEMPT_END__OUTCOME__LOST,
                             "its node left the configuration");
-        if (!job_image_has_its_nodes(core, job))
+        if (!job_image_is_whole(core, job) && !image_is_lost(job->status))
             job_lose_image(core, now, job, "the node with its checkpoint left the configuration");
     }
     dispatch(core, now); /* No node is up yet, so this only gives the jobs their reasons. */

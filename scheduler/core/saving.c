@@ -12,15 +12,26 @@ enum {
     MAX_EXAMINATIONS = 12
 };
 
-static void clear_findings(JobStatus *status)
+static void clear_answers(struct job *job)
 {
-    for (size_t i = 0; i < status->n_shares; i++)
-        message_free(take_pointer(&status->shares[i]->finding));
+    g_clear_pointer(&job->answers, g_hash_table_unref);
 }
 
-static void begin_round(JobStatus *status, Saving saving)
+static void note_answer(struct job *job, uint32_t share, const void *message)
 {
-    clear_findings(status);
+    job->answers = job->answers ?: g_hash_table_new_full(NULL, NULL, NULL, message_free);
+    g_hash_table_insert(job->answers, GUINT_TO_POINTER(share), message_copy(message));
+}
+
+static bool all_have_answered(const struct job *job)
+{
+    return job->answers && g_hash_table_size(job->answers) == job->live_parts;
+}
+
+static void begin_round(struct job *job, Saving saving)
+{
+    JobStatus *status = job->status;
+    clear_answers(job);
     MESSAGE_SET(status, saving, saving);
     MESSAGE_SET(status, round, status->round + 1);
     if (saving == SAVING__EXAMINING)
@@ -31,42 +42,61 @@ void saving_begin(struct job *job)
 {
     JobStatus *status = job->status;
     if (status->saving == SAVING__NOT_SAVING)
-        begin_round(status, status->n_shares > 1 ? SAVING__EXAMINING : SAVING__DUMPING_FIRST);
+        begin_round(job, status->n_shares > 1 ? SAVING__EXAMINING : SAVING__DUMPING_FIRST);
 }
 
 void saving_forget(struct job *job)
 {
     JobStatus *status = job->status;
-    clear_findings(status);
+    clear_answers(job);
     status->has_saving = status->has_departure = status->has_examinations = false;
     status->saving = SAVING__NOT_SAVING;
     status->departure = DEPARTURE__STAYS;
     status->examinations = 0;
-    g_clear_pointer(&job->dumped, g_hash_table_unref);
 }
 
-int saving_ask(struct core *core, struct job *job, Departure departure, struct error *err)
+static int check_kind(const struct job *job, struct error *err)
 {
     const JobRequest *request = job->submission->record->request;
     if (request->interactive)
         return error_set(err, EINVAL, "it is interactive, and a terminal cannot be saved");
     if (!request->checkpoint)
         return error_set(err, EINVAL, "it was submitted with --checkpoint=off");
-    if (job_is_saving(job))
-        return 0;
-    if (job->status->state != JOB_STATE__RUNNING)
+    return 0;
+}
+
+static int check_readiness(const struct core *core, const JobStatus *status, struct error *err)
+{
+    if (status->state != JOB_STATE__RUNNING)
         return error_set(err, EINVAL, "it is not running");
-    if (job->status->image)
+    if (status->image)
         return error_set(err, EINVAL, "it is still resuming from its last checkpoint");
-    for (size_t i = 0; departure != DEPARTURE__OUT_OF_TIME && i < job->status->n_shares; i++)
-        if (!node_named(core, job->status->shares[i]->node)->up)
-            return error_set(err, EINVAL, "its node %s is not responding",
-                             job->status->shares[i]->node);
+    for (size_t i = 0; i < status->n_shares; i++)
+        if (!node_named(core, status->shares[i]->node)->up)
+            return error_set(err, EINVAL, "its node %s is not responding", status->shares[i]->node);
+    return 0;
+}
+
+/* A checkpoint that is under way serves the new purpose too. */
+static void depart(struct core *core, struct job *job, Departure departure)
+{
+    if (departure <= job->status->departure)
+        return;
+    bool is_under_way = job_is_saving(job);
     JobStatus *status = job_edit(core, job);
     MESSAGE_SET(status, departure, departure);
     saving_begin(job);
     job_commit(core, job);
-    job_order_parts(core, job);
+    if (!is_under_way)
+        job_order_parts(core, job);
+}
+
+int saving_ask(struct core *core, struct job *job, Departure departure, struct error *err)
+{
+    if (check_kind(job, err) < 0 ||
+        (!job_is_saving(job) && check_readiness(core, job->status, err) < 0))
+        return -err->code;
+    depart(core, job, departure);
     return 0;
 }
 
@@ -111,26 +141,31 @@ static void give_up(struct core *core, struct job *job, const char *why)
     job_order_parts(core, job);
 }
 
-static bool all_have_found(const JobStatus *status, Finding__Kind kind)
+/* The part waits, frozen. In any other state of the job, it has an order coming already. */
+static void reach_limit(struct core *core, struct job *job)
 {
-    for (size_t i = 0; i < status->n_shares; i++) {
-        const Share *share = status->shares[i];
-        if (!share->has_ended && (!share->finding || share->finding->kind != kind))
-            return false;
+    struct error err;
+    if (job->status->state != JOB_STATE__RUNNING && !job_is_saving(job))
+        return;
+    if (check_kind(job, &err) == 0) {
+        depart(core, job, DEPARTURE__OUT_OF_TIME);
+        return;
     }
-    return true;
+    JobStatus *status = job_edit(core, job);
+    MESSAGE_SET(status, departure, DEPARTURE__OUT_OF_TIME);
+    job_commit(core, job);
+    give_up(core, job, err.message);
 }
 
 static void weigh_examination(struct core *core, struct job *job)
 {
     const JobStatus *status = job->status;
-    if (status->saving != SAVING__EXAMINING || !job_is_saving(job) ||
-        !all_have_found(status, FINDING__KIND__FIT))
+    if (status->saving != SAVING__EXAMINING || !all_have_answered(job))
         return;
     uint64_t balance = 0;
     bool is_spread = false, lacks_part = false;
-    for (size_t i = 0; i < status->n_shares; i++) {
-        const Finding *finding = status->shares[i]->has_ended ? NULL : status->shares[i]->finding;
+    for (uint32_t i = 0; i < status->n_shares; i++) {
+        const Finding *finding = g_hash_table_lookup(job->answers, GUINT_TO_POINTER(i));
         lacks_part |= !finding;
         balance += finding ? finding->balance : 0;
         is_spread |= finding && i > 0 && (finding->has_belongings || finding->balance);
@@ -143,54 +178,47 @@ static void weigh_examination(struct core *core, struct job *job)
         why = "one of its nodes never started its part";
     else if (balance && !job->submission->record->request->forces_checkpoint)
         why = OUTSIDE_CONNECTION;
-    else if (is_spread && status->departure == DEPARTURE__EVACUATED)
+    else if (is_spread && status->departure == DEPARTURE__EVACUATED &&
+             status->state != JOB_STATE__DISPLACED)
         why = "it has tasks or files on several nodes, and could resume only on the same ones";
     if (why) {
         give_up(core, job, why);
         return;
     }
-    begin_round(job_edit(core, job), next);
+    job_edit(core, job);
+    begin_round(job, next);
     job_commit(core, job);
     job_order_parts(core, job);
 }
 
-/* Findings are not recorded as they come, since nodes repeat them after a restart. */
+static void weigh_restore(struct core *core, int64_t now, struct job *job)
+{
+    if (!all_have_answered(job))
+        return;
+    clear_answers(job);
+    job_note_started(core, now, job);
+    job_order_parts(core, job);
+}
+
 void saving_take_finding(struct core *core, int64_t now, struct job *job, uint32_t share,
                          const Finding *finding)
 {
-    JobStatus *status = job->status;
-    struct error ignored; /* It is on its way out already, or will reach its limit again. */
+    const JobStatus *status = job->status;
     if (finding->kind == FINDING__KIND__AT_LIMIT) {
-        saving_ask(core, job, DEPARTURE__OUT_OF_TIME, &ignored);
+        reach_limit(core, job);
+    } else if (finding->round != status->round) {
         return;
+    } else if (finding->kind == FINDING__KIND__REFUSED && job_is_saving(job)) {
+        give_up(core, job, finding->why ?: "no cause was given");
+    } else if (finding->kind == FINDING__KIND__FIT && job_is_saving(job) &&
+               status->saving == SAVING__EXAMINING) {
+        note_answer(job, share, finding);
+        weigh_examination(core, job);
+    } else if (finding->kind == FINDING__KIND__RESTORED && status->state == JOB_STATE__RUNNING &&
+               status->image) {
+        note_answer(job, share, finding);
+        weigh_restore(core, now, job);
     }
-    if (finding->round != status->round)
-        return;
-    if (finding->kind == FINDING__KIND__REFUSED) {
-        if (job_is_saving(job))
-            give_up(core, job, finding->why ?: "no cause was given");
-        return;
-    }
-    message_free(status->shares[share]->finding);
-    status->shares[share]->finding = message_copy(finding);
-    weigh_examination(core, job);
-    if (status->state == JOB_STATE__RUNNING && status->image &&
-        all_have_found(status, FINDING__KIND__RESTORED)) {
-        clear_findings(status);
-        job_note_started(core, now, job);
-        job_order_parts(core, job);
-    }
-}
-
-static void collect_dumped(struct core *core, int64_t now, struct job *job, uint32_t share,
-                           const AttemptEnd *end)
-{
-    job->dumped = job->dumped ?: g_hash_table_new_full(NULL, NULL, NULL, message_free);
-    g_hash_table_insert(job->dumped, GUINT_TO_POINTER(share), message_copy(end));
-    if (g_hash_table_size(job->dumped) < job->status->n_shares)
-        return;
-    g_autoptr(GHashTable) ends = take_pointer(&job->dumped);
-    job_end_dumped_parts(core, now, job, ends);
 }
 
 void saving_take_end(struct core *core, int64_t now, struct job *job, uint32_t share,
@@ -198,26 +226,25 @@ void saving_take_end(struct core *core, int64_t now, struct job *job, uint32_t s
 {
     Saving saving = job->status->saving;
     bool is_dumped = end->outcome == ATTEMPT_END__OUTCOME__CHECKPOINTED;
-    bool is_saving = job_is_saving(job);
-    if (is_saving && saving == SAVING__DUMPING_ALL && is_dumped) {
-        collect_dumped(core, now, job, share, end);
+    if (is_dumped && saving == SAVING__DUMPING_ALL && job_is_saving(job)) {
+        note_answer(job, share, end);
+        if (all_have_answered(job))
+            job_end_dumped_parts(core, now, job);
         return;
     }
     AttemptEnd counted = *end;
     if (is_dumped && (share > 0 || saving != SAVING__DUMPING_FIRST))
         counted.outcome = ATTEMPT_END__OUTCOME__STOPPED; /* It is of no use without the others. */
-    bool spoils = is_saving && share > 0 && saving != SAVING__DUMPING_FIRST &&
-                  job->status->state == JOB_STATE__DISPLACED &&
-                  end->outcome != ATTEMPT_END__OUTCOME__NEVER_RAN &&
-                  end->outcome != ATTEMPT_END__OUTCOME__LOST;
-    autofree char *why =
-        spoils ? xasprintf("its part on node %s ended first", job->status->shares[share]->node)
-               : NULL;
+    if (job->answers)
+        g_hash_table_remove(job->answers, GUINT_TO_POINTER(share));
     job_end_part(core, now, job, share, &counted);
-    if (!job_has_attempt(job) || !job_is_saving(job))
+    if (!job_is_saving(job) || job->status->saving == SAVING__DUMPING_FIRST)
         return;
-    if (why || saving == SAVING__DUMPING_ALL)
-        give_up(core, job, why ?: "one of its parts ended first");
-    else
+    if (end->outcome == ATTEMPT_END__OUTCOME__NEVER_RAN && saving != SAVING__DUMPING_ALL) {
         weigh_examination(core, job);
+        return;
+    }
+    autofree char *why =
+        xasprintf("its part on node %s ended first", job->status->shares[share]->node);
+    give_up(core, job, why);
 }
