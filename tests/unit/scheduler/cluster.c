@@ -19,6 +19,7 @@ static struct site *site_from(const char *config)
 static void record_free(void *record)
 {
     message_free(((struct record *)record)->status);
+    message_free(((struct record *)record)->former);
     g_ptr_array_unref(((struct record *)record)->parts);
     free(record);
 }
@@ -46,8 +47,11 @@ struct cluster *cluster_new(const char *config)
 void cleanup_cluster(struct cluster **variable)
 {
     struct cluster *cluster = *variable;
-    for (struct machine *machine = cluster->machines; machine->attempts; machine++)
-        g_ptr_array_unref(machine->attempts);
+    for (unsigned node = 0; cluster->machines[node].attempts; node++) {
+        node_drop_reports(cluster, node);
+        g_ptr_array_unref(cluster->machines[node].attempts);
+        message_free(cluster->machines[node].drain);
+    }
     free(cluster->machines);
     core_free(cluster->core);
     site_free(cluster->site);
@@ -86,6 +90,9 @@ struct core *cluster_rebuild(const struct cluster *cluster)
                                     message_copy(g_hash_table_lookup(cluster->submissions, key)));
         core_restore_job(core, record->submission, message_copy(record->status));
     }
+    for (unsigned node = 0; node < cluster->site->node_count; node++)
+        if (cluster->machines[node].drain)
+            core_restore_drain(core, node, message_copy(cluster->machines[node].drain));
     core_restore_done(core, cluster->now);
     return core;
 }
@@ -98,6 +105,7 @@ void restart_scheduler(struct cluster *cluster, const char *config)
         cluster->site = site_from(config);
     }
     for (unsigned i = 0; i < cluster->site->node_count; i++) {
+        node_drop_reports(cluster, i);
         cluster->machines[i].connected = false;
         cluster->machines[i].shunned_until = 0;
     }
@@ -123,8 +131,18 @@ static void store_job(struct cluster *cluster, uint32_t id)
     assert_false(record->status && job_state_is_final(record->status->state));
     record->parts = record->parts ?: g_ptr_array_new();
     record->submission = job.submission->id;
-    message_free(record->status);
+    message_free(record->former);
+    record->former = record->status;
     record->status = message_copy(job.status);
+    record->is_unchecked = true;
+}
+
+static void store_node(struct cluster *cluster, unsigned node)
+{
+    NodeInfo info = NODE_INFO__INIT;
+    core_describe_node(cluster->core, node, &info);
+    message_free(cluster->machines[node].drain);
+    cluster->machines[node].drain = info.drain ? message_copy(info.drain) : NULL;
 }
 
 static const struct partition *partition_of(const struct cluster *cluster, uint32_t job)
@@ -132,31 +150,31 @@ static const struct partition *partition_of(const struct cluster *cluster, uint3
     return site_find_partition(cluster->site, status_of(cluster, job)->partition);
 }
 
-/* Notes an order, and returns whether it is the first to take something for another job. */
-static bool order_makes_way(struct record *record, const struct action *action)
+/* For a job that has changed in this event: whether the order takes something for another job. */
+static bool order_makes_way(const struct record *record, const Order *order)
 {
-    const JobStatus *status = record->status;
-    bool is_frozen = record->last_frozen == action->attempt;
-    if (action->order.kind == ORDER__KIND__SIGNAL || action->order.kind == ORDER__KIND__STOP ||
-        record->last_displaced == action->attempt)
+    const JobStatus *now = record->status, *before = record->former;
+    if (order->kind == ORDER__KIND__SIGNAL || order->kind == ORDER__KIND__STOP ||
+        order->kind == ORDER__KIND__THAW || order->departure != DEPARTURE__STAYS || !before ||
+        before->state == JOB_STATE__DISPLACED)
         return false;
-    if (action->order.kind == ORDER__KIND__THAW || action->order.kind == ORDER__KIND__FREEZE) {
-        record->last_frozen = action->order.kind == ORDER__KIND__FREEZE ? action->attempt : 0;
-        return !is_frozen && action->order.kind == ORDER__KIND__FREEZE;
-    }
-    record->last_displaced = action->attempt;
-    if (action->order.kind == ORDER__KIND__CHECKPOINT)
-        return !status->has_outcome; /* Or else it flees a node that could not start it. */
-    return !is_frozen || (!status->has_outcome && status->stop_cause != STOP_CAUSE__CANCEL);
+    bool part_ended = now->has_outcome && !before->has_outcome;
+    if (before->state == JOB_STATE__FROZEN)
+        return order->kind != ORDER__KIND__FREEZE && !part_ended &&
+               now->stop_cause != STOP_CAUSE__CANCEL && now->stop_cause != STOP_CAUSE__RESTART;
+    return !part_ended || now->shares[0]->has_ended || now->outcome != OUTCOME(NEVER_RAN);
 }
 
 /* Matches each order to make way with the launch that follows it. */
 static void follow_displacement(struct cluster *cluster, const struct action *action,
-                                GArray *unclaimed)
+                                GHashTable *stored, GArray *unclaimed)
 {
-    if (action->kind == ACTION_ORDER && action->job <= cluster->records->len &&
-        order_makes_way(record_of(cluster, action->job), action))
+    void *key = GUINT_TO_POINTER(action->job);
+    if (action->kind == ACTION_ORDER && g_hash_table_lookup(stored, key) &&
+        order_makes_way(record_of(cluster, action->job), &action->order)) {
+        g_hash_table_insert(stored, key, NULL); /* It counts once. */
         g_array_append_val(unclaimed, action->job);
+    }
     if (action->kind != ACTION_LAUNCH || unclaimed->len == 0)
         return;
     for (unsigned i = 0; i < unclaimed->len; i++)
@@ -168,22 +186,37 @@ static void follow_displacement(struct cluster *cluster, const struct action *ac
     g_array_set_size(unclaimed, 0);
 }
 
-void perform_actions(struct cluster *cluster)
+static void perform_batch(struct cluster *cluster)
 {
     g_autoptr(GArray) actions = core_take_actions(cluster->core);
     g_autoptr(GArray) unclaimed = g_array_new(false, false, sizeof(uint32_t));
     g_autoptr(GHashTable) stored = g_hash_table_new(NULL, NULL);
-    cluster->claimant = 0;
     for (unsigned i = 0; i < actions->len; i++) {
         const struct action *action = &g_array_index(actions, struct action, i);
+        void *key = GUINT_TO_POINTER(action->job);
         cluster->counts[action->kind]++;
-        follow_displacement(cluster, action, unclaimed);
-        if (action->kind == ACTION_RECORD_JOB &&
-            g_hash_table_add(stored, GUINT_TO_POINTER(action->job)))
+        follow_displacement(cluster, action, stored, unclaimed);
+        if (action->kind == ACTION_RECORD_JOB && !g_hash_table_contains(stored, key)) {
+            g_hash_table_add(stored, key);
             store_job(cluster, action->job);
+        }
+        if (action->kind == ACTION_RECORD_NODE)
+            store_node(cluster, action->node);
         node_deliver(cluster, action);
     }
     assert_int_equal(unclaimed->len, 0);
+}
+
+/* Reports are taken in batches, since the store copies a job of thousands of nodes for each. */
+void perform_actions(struct cluster *cluster)
+{
+    cluster->claimant = 0;
+    perform_batch(cluster);
+    while (!cluster->is_stepped && next_report(cluster)) {
+        while (next_report(cluster))
+            continue;
+        perform_batch(cluster);
+    }
 }
 
 void pass_seconds(struct cluster *cluster, int64_t seconds)
@@ -220,6 +253,7 @@ static JobRequest request_for(struct wish wish)
     MESSAGE_SET(&request, requeue, !wish.no_requeue && !wish.interactive);
     MESSAGE_SET(&request, interactive, wish.interactive);
     MESSAGE_SET(&request, checkpoint, !wish.no_checkpoint);
+    MESSAGE_SET(&request, resumes_at_limit, wish.resumes_at_limit);
     return request;
 }
 
@@ -232,6 +266,11 @@ int try_submit(struct cluster *cluster, struct wish wish, uint32_t *id, struct e
     JobRequest request = request_for(wish);
     request.partitions = partitions;
     request.n_partitions = g_strv_length(partitions);
+    GresRequest gpus = GRES_REQUEST__INIT;
+    gpus.name = "gpu";
+    gpus.count = wish.gpus;
+    request.gres = (GresRequest *[]){ &gpus };
+    request.n_gres = wish.gpus > 0;
     int result =
         core_submit(cluster->core, cluster->now, wish.by_bob ? &bob : &ada, &request, id, err);
     perform_actions(cluster);
@@ -269,6 +308,20 @@ void control(struct cluster *cluster, ControlJobs__Action action, uint32_t id, c
     assert_int_equal(control_as(cluster, ADA, action, id, tasks), SUCCESS);
 }
 
+int control_nodes_as(struct cluster *cluster, uint32_t uid, ControlNodes__Action action,
+                     const char *nodes)
+{
+    ControlNodes request = CONTROL_NODES__INIT;
+    request.action = action;
+    request.nodes = (char *)nodes;
+    request.reason = "repairs";
+    struct error err;
+    int result = core_control_nodes(cluster->core, cluster->now,
+                                    (struct caller){ uid, uid == ROOT }, &request, &err);
+    perform_actions(cluster);
+    return result;
+}
+
 struct record *record_of(const struct cluster *cluster, uint32_t job)
 {
     assert_in_range(job, 1, cluster->records->len);
@@ -278,6 +331,12 @@ struct record *record_of(const struct cluster *cluster, uint32_t job)
 const JobStatus *status_of(const struct cluster *cluster, uint32_t job)
 {
     return record_of(cluster, job)->status;
+}
+
+const Submission *submission_of(const struct cluster *cluster, uint32_t job)
+{
+    return g_hash_table_lookup(cluster->submissions,
+                               GUINT_TO_POINTER(record_of(cluster, job)->submission));
 }
 
 JobInfo info_of(const struct cluster *cluster, uint32_t job)

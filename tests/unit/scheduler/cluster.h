@@ -1,9 +1,9 @@
 /* The real core, with simulated time, a simulated store and nodes that behave as executors do.
  *
  * Every event is followed by its actions, and these rules are held on the way: no job has two
- * attempts alive, an image is resumed only by the next attempt to run, a --no-requeue script begins
- * once, no node gives out more CPUs than it has, and whoever is displaced makes way for a job that
- * may displace it and that starts in the same event. */
+ * attempts alive, an image is resumed whole and only by the next attempt to run, a script begins
+ * once for each restart, no node gives out more CPUs than it has, and whoever is displaced makes
+ * way for a job that may displace it and that starts in the same event. */
 #pragma once
 
 #include "../common/checks.h"
@@ -17,16 +17,31 @@
 #define OWNED(range) "PartitionName=foo Nodes=n[" range "] Owner=foo\n"
 
 #define OUTCOME(name) ATTEMPT_END__OUTCOME__##name
+#define NODE_CONTROL(name) CONTROL_NODES__ACTION__##name
 #define CONTROL(name) CONTROL_JOBS__ACTION__##name
 
 enum {
     ROOT = 0,
-    ADA = 1000, /* In the groups foo and bar. She submits unless another is named. */
-    BOB = 1001, /* In neither. */
+    ADA = 1000,         /* In the groups foo and bar. She submits unless another is named. */
+    BOB = 1001,         /* In neither. */
+    IMAGE_BYTES = 1000, /* Of each part. */
     ALL_MEMORY = -1,
     UNLIMITED = -1,
     NO_ORDER = -1,
     SUCCESS = -1, /* In place of a ControlFailure's cause. */
+};
+
+/* A keeper's phases, as far as the scheduler can tell them apart. */
+enum phase {
+    STARTING, /* Or restoring. */
+    RESTORED,
+    RUNNING,
+    FROZEN,
+    WAITING,
+    EXAMINING,
+    DUMPING,
+    STOPPING,
+    ENDED,
 };
 
 /* What a node knows of its part of an attempt. */
@@ -35,12 +50,19 @@ struct attempt {
     unsigned node;
     uint32_t image; /* The attempt that it resumes from, or 0. */
     unsigned image_node;
-    bool has_started, has_ended, gave_up_cpus;
-    int order; /* The last Order__Kind other than a signal, or NO_ORDER. */
-    uint32_t signal;
+    bool is_anchored;
+    enum phase phase;
+    bool has_started, gave_up_cpus, has_finding;
+    int order;    /* The last Order__Kind other than a signal, or NO_ORDER. */
+    Order detail; /* All of that order. */
+    uint32_t round, signal;
+    Finding finding;
     AttemptEnd__Outcome outcome;
+
+    /* Tests set these, and its reports then say so. */
+    bool refuses, has_belongings, image_needs_host, node_is_at_fault, has_failed_step;
+    uint64_t balance;
     int wait_status;
-    bool image_needs_host, node_is_at_fault, has_failed_step;
     int64_t run_ms;
 };
 
@@ -48,16 +70,23 @@ struct machine {
     GPtrArray *attempts; /* Those that it has not been told to forget. */
     unsigned boots;
     int64_t shunned_until; /* After the scheduler has heard that it is at fault. */
+    Drain *drain;          /* As the store has it. */
     bool connected;        /* As far as the scheduler knows. */
     bool cut_off;          /* Messages are lost both ways. */
+    bool lags;             /* Its reports stay on their way. */
 };
 
 /* A job as the store has it, and what has really become of it. */
 struct record {
     uint32_t submission;
     JobStatus *status;
-    GPtrArray *parts;                                  /* The struct attempts that are alive. */
-    uint32_t last_to_run, last_displaced, last_frozen; /* Numbers of attempts. */
+    JobStatus *former;    /* Before the last event that changed it. May be NULL. */
+    GPtrArray *parts;     /* The struct attempts that are alive. */
+    uint32_t last_to_run; /* The number of an attempt. */
+    uint32_t beginnings;  /* Of its script. */
+    uint32_t restored;    /* How many parts of its last attempt have been. */
+    bool is_unchecked;    /* Its last change has yet to meet the invariants. */
+    bool has_mishap;      /* Since it last started from the top. */
 };
 
 struct cluster {
@@ -71,6 +100,10 @@ struct cluster {
     /* The last job that displaced others in the last event, or 0, and their uint32_t ids. */
     uint32_t claimant;
     GArray *victims;
+    GQueue reports; /* On their way to the scheduler. */
+    /* Reports arrive only by next_report(), and a part that has not started when an order comes
+     * never does. Otherwise it counts as having started just before. */
+    bool is_stepped;
 };
 
 /* Zeros leave things unsaid. */
@@ -79,8 +112,8 @@ struct wish {
     uint32_t nodes, max_nodes, tasks, tasks_per_node, cpus;
     int64_t memory, memory_per_cpu, seconds;
     const char *nodelist, *exclude, *constraint, *array;
-    uint32_t throttle;
-    bool exclusive, hold, no_requeue, no_checkpoint, interactive, by_bob;
+    uint32_t throttle, gpus;
+    bool exclusive, hold, no_requeue, no_checkpoint, interactive, resumes_at_limit, by_bob;
 };
 
 /* From the text of a configuration. All nodes are up. */
@@ -102,6 +135,7 @@ void pass_seconds(struct cluster *cluster, int64_t seconds);
 int try_submit(struct cluster *cluster, struct wish wish, uint32_t *id, struct error *err);
 uint32_t submit_wish(struct cluster *cluster, struct wish wish);
 #define submit(cluster, ...) submit_wish(cluster, (struct wish){ __VA_ARGS__ })
+#define submit_owner(cluster, ...) submit(cluster, .partitions = "foo", __VA_ARGS__)
 
 /* tasks may be NULL. A signal is SIGUSR1. Returns SUCCESS or a ControlFailure__Cause. */
 int control_as(struct cluster *cluster, uint32_t uid, ControlJobs__Action action, uint32_t id,
@@ -109,6 +143,12 @@ int control_as(struct cluster *cluster, uint32_t uid, ControlJobs__Action action
 
 /* As Ada, and it must succeed. */
 void control(struct cluster *cluster, ControlJobs__Action action, uint32_t id, const char *tasks);
+
+/* Returns 0 or a negative errno. */
+int control_nodes_as(struct cluster *cluster, uint32_t uid, ControlNodes__Action action,
+                     const char *nodes);
+#define control_nodes(cluster, action, nodes)                                                      \
+    assert_int_equal(control_nodes_as(cluster, ROOT, NODE_CONTROL(action), nodes), 0)
 
 /* Nodes. */
 
@@ -121,13 +161,36 @@ void node_disconnect(struct cluster *cluster, unsigned node);
 /* Its attempts die, and it is disconnected. */
 void node_reboot(struct cluster *cluster, unsigned node, bool keeps_spool);
 
+/* Takes a report of the node, which may never arrive. */
+void node_send(struct cluster *cluster, unsigned node, const FromNode *message);
+void node_drop_reports(struct cluster *cluster, unsigned node);
+
+/* Hands the core the oldest report of a node that does not lag, and leaves its actions to the
+ * caller. Returns whether there was one. */
+bool next_report(struct cluster *cluster);
+
+bool node_is_in_touch(const struct cluster *cluster, unsigned node);
+bool node_is_heard(const struct cluster *cluster, unsigned node); /* And all it said has arrived. */
+bool node_has(const struct cluster *cluster, unsigned node, uint32_t job, uint32_t attempt);
+
+/* Parts. */
+
 /* The part that is alive for this share, or NULL; and the first part, which must be. */
 struct attempt *part_of(const struct cluster *cluster, uint32_t job, uint32_t share);
 struct attempt *attempt_of(const struct cluster *cluster, uint32_t job);
 
-bool node_is_in_touch(const struct cluster *cluster, unsigned node);
-bool node_has(const struct cluster *cluster, unsigned node, uint32_t job, uint32_t attempt);
+/* These three leave the reports on their way. */
+void attempt_obey(struct cluster *cluster, struct attempt *attempt, const Order *order);
+void attempt_report(struct cluster *cluster, const struct attempt *attempt);
+void attempt_die(struct cluster *cluster, struct attempt *attempt, AttemptEnd__Outcome outcome);
+
+/* One whose image is anchored is only restored. */
 void attempt_start(struct cluster *cluster, struct attempt *attempt);
+
+/* Completes the examination or the dump that it is in, unless it refuses. */
+void attempt_save(struct cluster *cluster, struct attempt *attempt);
+
+void attempt_reach_limit(struct cluster *cluster, struct attempt *attempt);
 
 /* Starts it first, if the outcome implies that. */
 void attempt_end(struct cluster *cluster, struct attempt *attempt, AttemptEnd__Outcome outcome);
@@ -135,7 +198,12 @@ void attempt_end(struct cluster *cluster, struct attempt *attempt, AttemptEnd__O
 /* Its node could not start it, and is at fault. */
 void attempt_refuse(struct cluster *cluster, struct attempt *attempt);
 
-/* These end the first part, and then the others that have been told to end. */
+/* All parts of a job at once: each starts, or completes its examination or its dump. */
+void start_parts(struct cluster *cluster, uint32_t job);
+void save_parts(struct cluster *cluster, uint32_t job);
+
+/* These end the first part, and then the others that have been told to end. A job that is to be
+ * CHECKPOINTED is first examined, if it has been told so. */
 void end_as(struct cluster *cluster, uint32_t job, AttemptEnd__Outcome outcome);
 void finish(struct cluster *cluster, uint32_t job);
 
@@ -143,6 +211,7 @@ void finish(struct cluster *cluster, uint32_t job);
 
 struct record *record_of(const struct cluster *cluster, uint32_t job);
 const JobStatus *status_of(const struct cluster *cluster, uint32_t job); /* As stored. */
+const Submission *submission_of(const struct cluster *cluster, uint32_t job);
 JobInfo info_of(const struct cluster *cluster, uint32_t job);
 uint32_t task_id(const struct cluster *cluster, uint32_t array, uint32_t task);
 unsigned count_in_state(const struct cluster *cluster, JobState state);
@@ -152,6 +221,9 @@ char *shares_of(const struct cluster *cluster, uint32_t job);
 
 #define assert_state(cluster, job, name)                                                           \
     assert_int_equal(status_of(cluster, job)->state, JOB_STATE__##name)
+
+#define assert_told(cluster, job, share, kind)                                                     \
+    assert_int_equal(part_of(cluster, job, share)->order, ORDER__KIND__##kind)
 
 #define assert_shares(cluster, job, expected) assert_new_string(shares_of(cluster, job), expected)
 

@@ -3,10 +3,6 @@
 
 #define CONDO NODES("1-2") GUESTS OWNED("1")
 #define submit_shell(cluster, ...) submit(cluster, .interactive = true, __VA_ARGS__)
-#define submit_owner(cluster, ...) submit(cluster, .partitions = "foo", __VA_ARGS__)
-
-#define assert_told(cluster, job, share, kind)                                                     \
-    assert_int_equal(part_of(cluster, job, share)->order, ORDER__KIND__##kind)
 
 /* It has all CPUs of n1, or of both nodes, and 1000 MiB on each. */
 static uint32_t frozen_shell(struct cluster *c, uint32_t nodes, uint32_t *owner)

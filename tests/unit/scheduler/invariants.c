@@ -1,18 +1,24 @@
 #include "invariants.h"
 
+#include <string.h>
+
 #include "common/message.h"
 #include "partitions/policy.h"
 
 struct space {
-    int64_t cpus, memory;
+    int64_t cpus, memory, gpus;
+};
+
+struct factor {
+    int cpus, memory;
 };
 
 struct spaces {
     struct space on[MOST_NODES];
 };
 
-/* Adds its shares that have not ended, each resource times its factor. */
-static void add_shares(const struct cluster *c, const JobStatus *status, struct space factor,
+/* Adds its shares that have not ended, each resource times its factor. GPUs go with memory. */
+static void add_shares(const struct cluster *c, const JobStatus *status, struct factor factor,
                        struct spaces *spaces)
 {
     for (size_t i = 0; i < status->n_shares; i++) {
@@ -22,15 +28,21 @@ static void add_shares(const struct cluster *c, const JobStatus *status, struct 
         struct space *space = &spaces->on[site_find_node(c->site, share->node)->index];
         space->cpus += factor.cpus * (int64_t)share->cpus;
         space->memory += factor.memory * (int64_t)share->memory_mib;
+        space->gpus += share->n_gres ? factor.memory * (int64_t)share->gres[0]->count : 0;
     }
+}
+
+static struct space size_of(const struct site_node *node)
+{
+    return (struct space){ node->cpus, (int64_t)node->memory_mib,
+                           node->gres_count ? (int64_t)node->gres[0].count : 0 };
 }
 
 static struct spaces idle_spaces(const struct cluster *c)
 {
     struct spaces spaces = { 0 };
     for (unsigned i = 0; i < c->site->node_count; i++)
-        spaces.on[i] =
-            (struct space){ c->site->nodes[i].cpus, (int64_t)c->site->nodes[i].memory_mib };
+        spaces.on[i] = size_of(&c->site->nodes[i]);
     return spaces;
 }
 
@@ -38,6 +50,30 @@ static bool is_tenant(const JobStatus *status)
 {
     return status->state == JOB_STATE__RUNNING || status->state == JOB_STATE__COMPLETING ||
            status->state == JOB_STATE__FROZEN;
+}
+
+static enum preempt_mode mode_of(const struct cluster *c, const JobStatus *status)
+{
+    return site_find_partition(c->site, status->partition)->preempt_mode;
+}
+
+static bool is_safe_from(const struct cluster *c, const JobStatus *status,
+                         const struct partition *claimant)
+{
+    unsigned batch_node = site_find_node(c->site, status->shares[0]->node)->index;
+    bool is_exempt =
+        (mode_of(c, status) == PREEMPT_REQUEUE || mode_of(c, status) == PREEMPT_CANCEL) &&
+        status->state == JOB_STATE__RUNNING &&
+        job_elapsed_ms(status, c->now) < (int64_t)c->site->preempt_exempt_s * 1000;
+    return !claimant || is_exempt ||
+           (!c->machines[batch_node].connected && !status->shares[0]->has_ended) ||
+           !partition_displaces(c->site, claimant, site_find_partition(c->site, status->partition));
+}
+
+static bool keeps_memory(const struct cluster *c, const JobStatus *status)
+{
+    return mode_of(c, status) == PREEMPT_SUSPEND && status->state != JOB_STATE__COMPLETING &&
+           status->departure == DEPARTURE__STAYS && !(status->image && status->image->is_anchored);
 }
 
 /* What is free, and what a claimant, unless it is NULL, could take from others. */
@@ -48,19 +84,19 @@ static struct spaces free_spaces(const struct cluster *c, const struct partition
         const JobStatus *status = status_of(c, id);
         if (!is_tenant(status))
             continue;
-        unsigned batch_node = site_find_node(c->site, status->shares[0]->node)->index;
-        if (!claimant || (!c->machines[batch_node].connected && !status->shares[0]->has_ended) ||
-            !partition_displaces(c->site, claimant,
-                                 site_find_partition(c->site, status->partition)))
-            add_shares(c, status, (struct space){ -(status->state != JOB_STATE__FROZEN), -1 },
+        if (is_safe_from(c, status, claimant))
+            add_shares(c, status, (struct factor){ -(status->state != JOB_STATE__FROZEN), -1 },
                        &spaces);
+        else if (keeps_memory(c, status))
+            add_shares(c, status, (struct factor){ .memory = -1 }, &spaces);
     }
     return spaces;
 }
 
 static bool takes_jobs(const struct cluster *c, unsigned node)
 {
-    return c->machines[node].connected && c->machines[node].shunned_until <= c->now;
+    const struct machine *machine = &c->machines[node];
+    return machine->connected && !machine->drain && machine->shunned_until <= c->now;
 }
 
 static unsigned nodes_of(const struct cluster *c, const struct partition *partition, bool only_up)
@@ -83,7 +119,9 @@ static uint32_t tasks_that_fit(struct wish wish, const struct site_node *node, s
     int64_t tasks = space.cpus / cpus;
     if (wish.memory_per_cpu)
         tasks = MIN(tasks, space.memory / (cpus * wish.memory_per_cpu));
-    if (space.memory < wish.memory || (wish.exclusive && space.cpus < node->cpus) || tasks < 1)
+    bool is_idle = space.cpus == node->cpus && space.gpus == size_of(node).gpus;
+    if (space.memory < wish.memory || space.gpus < wish.gpus || (wish.exclusive && !is_idle) ||
+        tasks < 1)
         return 0;
     uint32_t most = wish.tasks_per_node ?: wish.tasks ?: 1;
     return tasks >= most ? most : wish.tasks ? (uint32_t)tasks : 0;
@@ -116,11 +154,6 @@ bool could_ever_run(const struct cluster *c, struct wish wish, const char *parti
                 nodes_of(c, site_find_partition(c->site, partition), false));
 }
 
-static const Submission *submission_of(const struct cluster *c, uint32_t job)
-{
-    return g_hash_table_lookup(c->submissions, GUINT_TO_POINTER(record_of(c, job)->submission));
-}
-
 /* Returns false for a job that fits() cannot judge. */
 static bool recall_wish(const struct cluster *c, uint32_t job, struct wish *out)
 {
@@ -136,6 +169,7 @@ static bool recall_wish(const struct cluster *c, uint32_t job, struct wish *out)
         .nodelist = request->required_nodes,
         .exclude = request->excluded_nodes,
         .exclusive = request->exclusive,
+        .gpus = request->n_gres ? (uint32_t)request->gres[0]->count : 0,
     };
     return !status_of(c, job)->image && (out->memory || out->memory_per_cpu);
 }
@@ -146,7 +180,11 @@ static void check_allocation(const struct cluster *c, const struct core *core)
     for (unsigned i = 0; i < c->site->node_count; i++) {
         NodeInfo node = NODE_INFO__INIT;
         core_describe_node(core, i, &node);
-        assert_true(spaces.on[i].cpus >= 0 && spaces.on[i].memory >= 0);
+        assert_true(spaces.on[i].cpus >= 0 && spaces.on[i].memory >= 0 && spaces.on[i].gpus >= 0);
+        if (c->site->nodes[i].gres_count)
+            assert_int_equal(core_allocated_gres(core, i, 0) + spaces.on[i].gpus,
+                             size_of(&c->site->nodes[i]).gpus);
+        assert_int_equal(node.drain != NULL, c->machines[i].drain != NULL);
         assert_int_equal(node.allocated_cpus + spaces.on[i].cpus, c->site->nodes[i].cpus);
         assert_int_equal(node.allocated_memory_mib + spaces.on[i].memory,
                          c->site->nodes[i].memory_mib);
@@ -196,7 +234,7 @@ static void set_aside_for_frozen(const struct cluster *c, const struct partition
     for (uint32_t id = 1; id <= c->records->len; id++)
         if (status_of(c, id)->state == JOB_STATE__FROZEN &&
             is_behind(c, partition, status_of(c, id)))
-            add_shares(c, status_of(c, id), (struct space){ .cpus = -1 }, spaces);
+            add_shares(c, status_of(c, id), (struct factor){ .cpus = -1 }, spaces);
 }
 
 /* The nodes that are kept from the partition for frozen jobs, or for any that ever were frozen. */
@@ -206,8 +244,7 @@ static unsigned nodes_of_frozen(const struct cluster *c, const struct partition 
     unsigned mask = 0;
     for (uint32_t id = 1; id <= c->records->len; id++) {
         const JobStatus *status = status_of(c, id);
-        bool counts = ever ? submission_of(c, id)->request->interactive &&
-                                 status->has_preempt_time && !job_state_is_final(status->state)
+        bool counts = ever ? status->has_preempt_time && !job_state_is_final(status->state)
                            : status->state == JOB_STATE__FROZEN;
         if (!counts || !is_behind(c, partition, status) || !displaces_any(c, partition))
             continue;
@@ -215,6 +252,11 @@ static unsigned nodes_of_frozen(const struct cluster *c, const struct partition 
             mask |= node_bit(c, status->shares[i]->node);
     }
     return mask;
+}
+
+static uint32_t place_in_line(const struct cluster *c, uint32_t job)
+{
+    return status_of(c, job)->queued_after ?: submission_of(c, job)->id;
 }
 
 /* The nodes that another waiting job, which does not come later, may be keeping. */
@@ -230,7 +272,7 @@ static unsigned nodes_spoken_for(const struct cluster *c, uint32_t job,
             const struct partition *its = site_find_partition(c->site, submission->partitions[i]);
             bool is_ahead = partition_rank(its) > partition_rank(partition) ||
                             (partition_rank(its) == partition_rank(partition) && other != job &&
-                             submission->id <= submission_of(c, job)->id);
+                             place_in_line(c, other) <= place_in_line(c, job));
             if (is_ahead && !partition_displaces(c->site, its, partition))
                 mask |= nodes_of(c, its, false);
         }
@@ -278,9 +320,9 @@ static void check_that_no_victim_was_needless(const struct cluster *c)
         struct spaces spaces = free_spaces(c, NULL);
         const JobStatus *its_status = status_of(c, victim);
         bool stays = its_status->state == JOB_STATE__FROZEN;
-        bool was_frozen = !stays && record_of(c, victim)->last_frozen == its_status->attempt;
-        add_shares(c, status, (struct space){ 1, 1 }, &spaces);
-        add_shares(c, its_status, (struct space){ -!was_frozen, -!stays }, &spaces);
+        bool was_frozen = record_of(c, victim)->former->state == JOB_STATE__FROZEN;
+        add_shares(c, status, (struct factor){ 1, 1 }, &spaces);
+        add_shares(c, its_status, (struct factor){ -!was_frozen, -!stays }, &spaces);
         if (fits(c, wish, spaces, open))
             fail_msg("job %u did not need job %u to go", c->claimant, victim);
     }
@@ -302,39 +344,116 @@ static void check_that_no_job_stays_frozen_needlessly(const struct cluster *c)
     }
 }
 
+/* For a part whose reports have all arrived. It is not left waiting for an answer, and does only
+ * what its job's state allows. */
 static bool is_rightly_told(const struct cluster *c, const struct attempt *part)
 {
     const JobStatus *status = status_of(c, part->job);
-    switch (status->state) {
-    case JOB_STATE__RUNNING:
-        return part->order == NO_ORDER || part->order == ORDER__KIND__THAW;
-    case JOB_STATE__FROZEN:
-        return part->order == ORDER__KIND__FREEZE;
-    case JOB_STATE__COMPLETING:
-        return part->order == ORDER__KIND__STOP;
-    case JOB_STATE__DISPLACED:
-        if (status->stop_cause != STOP_CAUSE__NONE_GIVEN || status->shares[0]->has_ended ||
-            submission_of(c, part->job)->request->interactive)
-            return part->order == ORDER__KIND__EVICT;
-        return part->order == ORDER__KIND__EVICT ||
-               part->order == (part->share ? ORDER__KIND__FREEZE : ORDER__KIND__CHECKPOINT);
-    default:
+    bool is_saving = status->saving != SAVING__NOT_SAVING && status->saving != SAVING__GIVEN_UP &&
+                     status->stop_cause == STOP_CAUSE__NONE_GIVEN &&
+                     !status->shares[0]->has_ended &&
+                     (!status->has_outcome || status->outcome == OUTCOME(NEVER_RAN));
+    if (part->gave_up_cpus != (status->state != JOB_STATE__RUNNING) &&
+        (status->state == JOB_STATE__DISPLACED || status->state == JOB_STATE__FROZEN ||
+         (status->state == JOB_STATE__RUNNING && !is_saving)))
         return false;
-    }
+    if (status->state == JOB_STATE__FROZEN)
+        return part->phase == FROZEN;
+    if (!is_saving && status->state == JOB_STATE__RUNNING)
+        return part->phase <= RUNNING && (part->phase != RESTORED || status->image);
+    if (!is_saving)
+        return part->phase == STOPPING;
+    if (status->saving == SAVING__EXAMINING)
+        return part->round == status->round && (part->phase == EXAMINING || part->phase == WAITING);
+    return part->phase ==
+           (part->share && status->saving == SAVING__DUMPING_FIRST ? FROZEN : DUMPING);
 }
 
 static void check_that_nodes_know_their_parts(const struct cluster *c, uint32_t job)
 {
     const JobStatus *status = status_of(c, job);
     bool has_attempt = status->state != JOB_STATE__PENDING && !job_state_is_final(status->state);
-    assert_true(has_attempt || (record_of(c, job)->parts->len == 0 && !status->has_outcome));
+    assert_true(has_attempt || (record_of(c, job)->parts->len == 0 && !status->has_outcome &&
+                                !status->saving && !status->departure));
     for (uint32_t i = 0; has_attempt && i < status->n_shares; i++) {
         const struct attempt *part = part_of(c, job, i);
         if (status->shares[i]->has_ended)
             assert_null(part);
-        else if (node_is_in_touch(c, site_find_node(c->site, status->shares[i]->node)->index) &&
-                 (!part || !is_rightly_told(c, part)))
+        else if (node_is_heard(c, site_find_node(c->site, status->shares[i]->node)->index) &&
+                 (part ? !is_rightly_told(c, part) : status->saving != SAVING__DUMPING_ALL))
             fail_msg("part %u of job %u does not know what to do", i, job);
+    }
+}
+
+static bool holds_image(const struct cluster *c, const JobStatus *status, unsigned node)
+{
+    const char *name = c->site->nodes[node].name;
+    if (!status->image || status->image->attempt == 0)
+        return false;
+    for (size_t i = 0; status->image->is_anchored && i < status->n_shares; i++)
+        if (strcmp(status->shares[i]->node, name) == 0)
+            return true;
+    return strcmp(status->image->node, name) == 0;
+}
+
+bool uses_node(const struct cluster *c, uint32_t job, unsigned node)
+{
+    const JobStatus *status = status_of(c, job);
+    for (size_t i = 0; !job_state_is_final(status->state) && i < status->n_shares; i++)
+        if (!status->shares[i]->has_ended &&
+            strcmp(status->shares[i]->node, c->site->nodes[node].name) == 0)
+            return true;
+    return holds_image(c, status, node);
+}
+
+void check_that_nobody_waits_for(const struct cluster *c, unsigned node)
+{
+    for (uint32_t id = 1; id <= c->records->len; id++)
+        if (uses_node(c, id, node))
+            fail_msg("job %u waits for a node that is lost", id);
+}
+
+static void check_that_nothing_is_left_on(const struct cluster *c, unsigned node)
+{
+    const GPtrArray *attempts = c->machines[node].attempts;
+    for (unsigned i = 0; node_is_heard(c, node) && i < attempts->len; i++) {
+        const struct attempt *attempt = attempts->pdata[i];
+        const JobStatus *status = status_of(c, attempt->job);
+        bool is_image = holds_image(c, status, node) && status->image->attempt == attempt->number;
+        bool is_collected = status->saving == SAVING__DUMPING_ALL &&
+                            status->attempt == attempt->number &&
+                            !status->shares[attempt->share]->has_ended;
+        if (attempt->phase == ENDED && !is_image && !is_collected)
+            fail_msg("attempt %u of job %u is never forgotten", attempt->number, attempt->job);
+    }
+}
+
+static void check_that_no_work_is_lost_needlessly(const struct cluster *c, uint32_t job)
+{
+    struct record *record = record_of(c, job);
+    const JobStatus *now = record->status, *before = record->former;
+    const JobRequest *request = submission_of(c, job)->request;
+    if (!record->is_unchecked || !before)
+        return;
+    record->is_unchecked = false;
+    if (now->restarts == before->restarts && now->state <= JOB_STATE__CANCELLED)
+        return;
+    enum preempt_mode mode = mode_of(c, before);
+    if (!record->has_mishap && request->checkpoint && !request->interactive &&
+        mode != PREEMPT_REQUEUE && mode != PREEMPT_CANCEL && mode != PREEMPT_SUSPEND)
+        fail_msg("job %u has lost its work, and nothing went wrong", job);
+    record->has_mishap = false;
+}
+
+static void check_attempts_on_record(const struct cluster *c, uint32_t job)
+{
+    const JobStatus *status = status_of(c, job);
+    bool has_attempt = status->state != JOB_STATE__PENDING && !job_state_is_final(status->state);
+    for (size_t i = 0; i < status->n_attempts; i++) {
+        const AttemptSummary *summary = status->attempts[i];
+        assert_true(i == 0 || summary->number > status->attempts[i - 1]->number);
+        assert_int_equal(summary->has_end_time, !has_attempt || summary->number < status->attempt);
+        assert_true(!summary->has_end_time || summary->end_time >= summary->start_time);
     }
 }
 
@@ -371,7 +490,12 @@ void check_invariants(const struct cluster *c)
     check_that_nobody_waits_needlessly(c);
     check_that_no_victim_was_needless(c);
     check_that_no_job_stays_frozen_needlessly(c);
-    for (uint32_t id = 1; id <= c->records->len; id++)
+    for (uint32_t id = 1; id <= c->records->len; id++) {
         check_that_nodes_know_their_parts(c, id);
+        check_that_no_work_is_lost_needlessly(c, id);
+        check_attempts_on_record(c, id);
+    }
+    for (unsigned node = 0; node < c->site->node_count; node++)
+        check_that_nothing_is_left_on(c, node);
     check_that_the_records_are_all_there_is(c);
 }

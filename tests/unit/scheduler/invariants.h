@@ -10,6 +10,12 @@ enum {
 
 void check_invariants(const struct cluster *cluster);
 
+/* For a node that has just been given up for lost. */
+void check_that_nobody_waits_for(const struct cluster *cluster, unsigned node);
+
+/* Whether the job has a share or an image there. */
+bool uses_node(const struct cluster *cluster, uint32_t job, unsigned node);
+
 /* Whether the request could run in the partition if that were idle. It must name its memory, and
  * at most one node each in its --nodelist and --exclude. */
 bool could_ever_run(const struct cluster *cluster, struct wish wish, const char *partition);

@@ -68,13 +68,14 @@ static void check_fates(enum situation situation, bool no_requeue, const char *e
 }
 
 /* A letter for each outcome: EXITED, STOPPED, TIMED_OUT, OUT_OF_MEMORY, CHECKPOINTED, NEVER_RAN,
- * IMAGE_UNREACHABLE, LAUNCH_FAILED, RESTORE_FAILED, LOST. X is CANCELLED. */
+ * IMAGE_UNREACHABLE, LAUNCH_FAILED, RESTORE_FAILED, LOST. X is CANCELLED. An image that nobody
+ * ordered is of no use. */
 static void every_outcome_in_every_state_has_its_fate(void **state)
 {
-    check_fates(RUNS, false, "CrTOiwwFrr");
-    check_fates(RESUMES, false, "CrTOiiiFrr");
+    check_fates(RUNS, false, "CrTOrwwFrr");
+    check_fates(RESUMES, false, "CrTOriiFrr");
     check_fates(IS_DISPLACED, false, "CrTOiwwFrr");
-    check_fates(IS_DISPLACED_FOR_GOOD, false, "CPTOiwwFPP");
+    check_fates(IS_DISPLACED_FOR_GOOD, false, "CPTOPwwFPP");
     check_fates(IS_CANCELLED, false, "XXXXXXXXXX");
     check_fates(IS_CANCELLED_WHILE_DISPLACED, false, "XXXXXXXXXX");
     check_fates(IS_REQUEUED, false, "rrrrrrrrrr");
@@ -82,8 +83,8 @@ static void every_outcome_in_every_state_has_its_fate(void **state)
 
 static void no_requeue_forbids_only_starting_from_the_top_again(void **state)
 {
-    check_fates(RUNS, true, "CPTOiwwFPN");
-    check_fates(RESUMES, true, "CPTOiiiFPN");
+    check_fates(RUNS, true, "CPTOPwwFPN");
+    check_fates(RESUMES, true, "CPTOPiiFPN");
     check_fates(IS_DISPLACED, true, "CPTOiwwFPN");
 }
 

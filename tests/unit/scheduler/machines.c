@@ -1,7 +1,14 @@
-/* The nodes' side of the simulation. */
+/* The executors of the simulation, and their links to the scheduler. */
 #include "cluster.h"
 
+#include <string.h>
+
 #include "common/message.h"
+
+struct report {
+    unsigned node;
+    FromNode *message;
+};
 
 bool node_is_in_touch(const struct cluster *cluster, unsigned node)
 {
@@ -30,27 +37,43 @@ static void take_cpus(const struct cluster *cluster, struct attempt *taker)
     taker->gave_up_cpus = false;
     for (unsigned i = 0; i < attempts->len; i++) {
         const struct attempt *attempt = attempts->pdata[i];
-        taken += attempt->has_ended || attempt->gave_up_cpus ? 0 : attempt->cpus;
+        taken += attempt->phase == ENDED || attempt->gave_up_cpus ? 0 : attempt->cpus;
     }
     assert_in_range(taken, 0, cluster->site->nodes[taker->node].cpus);
+}
+
+static void check_image(const struct cluster *cluster, const struct record *record,
+                        const struct attempt *attempt)
+{
+    const struct attempt *source =
+        find(&cluster->machines[attempt->image_node], attempt->job, attempt->image);
+    assert_int_equal(attempt->image, record->last_to_run);
+    assert_true(source || record->has_mishap);
+    assert_true(!source ||
+                (source->outcome == OUTCOME(CHECKPOINTED) && source->share == attempt->share &&
+                 source->detail.anchors == attempt->is_anchored));
 }
 
 static void launch(struct cluster *cluster, const struct action *action)
 {
     struct record *record = record_of(cluster, action->job);
-    const ImageRef *image = action->share == 0 ? record->status->image : NULL;
-    const Share *share = record->status->shares[action->share];
-    for (unsigned i = 0; i < record->parts->len; i++) {
-        const struct attempt *other = record->parts->pdata[i];
-        assert_true(other->number == action->attempt && other->share != action->share);
-    }
-    assert_int_equal(action->attempt, record->status->attempt);
+    const JobStatus *status = record->status;
+    const ImageRef *image = status->image;
+    if (image && action->share > 0 && !image->is_anchored)
+        image = NULL;
+    const Share *share = status->shares[action->share];
+    if (record->parts->len)
+        assert_int_equal(((struct attempt *)record->parts->pdata[0])->number, action->attempt);
+    else
+        record->restored = 0;
+    assert_int_equal(action->attempt, status->attempt);
     assert_true(action->attempt + (action->share > 0) > record->last_to_run);
     assert_string_equal(share->node, cluster->site->nodes[action->node].name);
-    if (image)
-        assert_int_equal(image->attempt, record->last_to_run);
-    if (action->share == 0 && !image && !info_of(cluster, action->job).submission->request->requeue)
-        assert_int_equal(record->last_to_run, 0);
+    if (action->share == 0 && !image) {
+        assert_in_range(record->beginnings, 0, status->restarts);
+        assert_true(info_of(cluster, action->job).submission->request->requeue ||
+                    record->beginnings == 0);
+    }
     struct attempt *attempt = xcalloc(1, sizeof *attempt);
     *attempt = (struct attempt){
         .job = action->job,
@@ -58,24 +81,33 @@ static void launch(struct cluster *cluster, const struct action *action)
         .share = action->share,
         .cpus = share->cpus,
         .node = action->node,
-        .image = image ? image->attempt : 0,
-        .image_node = image ? site_find_node(cluster->site, image->node)->index : 0,
         .order = NO_ORDER,
+        .finding = FINDING__INIT,
     };
+    attempt->finding.round = status->round;
+    if (image) {
+        attempt->image = image->attempt;
+        attempt->is_anchored = image->is_anchored;
+        attempt->image_node =
+            image->is_anchored ? action->node : site_find_node(cluster->site, image->node)->index;
+        check_image(cluster, record, attempt);
+    }
     g_ptr_array_add(record->parts, attempt);
     g_ptr_array_add(cluster->machines[action->node].attempts, attempt);
     take_cpus(cluster, attempt);
 }
 
-static void obey(const struct cluster *cluster, struct attempt *attempt, Order__Kind order)
+static void pass_on(struct cluster *cluster, struct attempt *attempt, const Order *order)
 {
-    if (order == ORDER__KIND__THAW || order == ORDER__KIND__FREEZE)
-        assert_true(attempt->order == NO_ORDER || attempt->order >= ORDER__KIND__FREEZE);
-    attempt->order = (int)order;
-    if (order == ORDER__KIND__THAW)
+    if (attempt->phase == ENDED) {
+        attempt_report(cluster, attempt);
+        return;
+    }
+    if (order->kind == ORDER__KIND__THAW)
         take_cpus(cluster, attempt);
-    else if (order != ORDER__KIND__STOP)
-        attempt->gave_up_cpus = true;
+    else if (order->kind != ORDER__KIND__SIGNAL && order->kind != ORDER__KIND__STOP)
+        attempt->gave_up_cpus |= order->departure == DEPARTURE__STAYS;
+    attempt_obey(cluster, attempt, order);
 }
 
 void node_deliver(struct cluster *cluster, const struct action *action)
@@ -86,52 +118,76 @@ void node_deliver(struct cluster *cluster, const struct action *action)
     struct attempt *attempt = find(machine, action->job, action->attempt);
     if (action->kind == ACTION_LAUNCH && !attempt)
         launch(cluster, action);
-    else if (action->kind == ACTION_ORDER && attempt && action->order.kind == ORDER__KIND__SIGNAL)
-        attempt->signal = action->order.signal;
     else if (action->kind == ACTION_ORDER && attempt)
-        obey(cluster, attempt, action->order.kind);
-    else if (action->kind == ACTION_FORGET && attempt && attempt->has_ended)
+        pass_on(cluster, attempt, &action->order);
+    else if (action->kind == ACTION_FORGET && attempt && attempt->phase == ENDED)
         g_ptr_array_remove(machine->attempts, attempt);
 }
 
-static AttemptId id_of(const struct attempt *attempt)
+void node_send(struct cluster *cluster, unsigned node, const FromNode *message)
 {
-    AttemptId id = ATTEMPT_ID__INIT;
-    id.job = attempt->job;
-    id.attempt = attempt->number;
-    return id;
-}
-
-static bool is_awaited(const struct cluster *cluster, const struct attempt *attempt)
-{
-    const JobStatus *status = status_of(cluster, attempt->job);
-    return status->attempt == attempt->number && attempt->share < status->n_shares &&
-           !status->shares[attempt->share]->has_ended;
-}
-
-/* Leaves the actions that follow to its caller. */
-static void report(struct cluster *cluster, const struct attempt *attempt)
-{
-    AttemptId id = id_of(attempt);
-    AttemptEnd end = ATTEMPT_END__INIT;
-    end.id = &id;
-    end.outcome = attempt->outcome;
-    MESSAGE_SET(&end, wait_status, attempt->wait_status);
-    MESSAGE_SET(&end, run_ms, attempt->run_ms);
-    MESSAGE_SET(&end, image_needs_host, attempt->image_needs_host);
-    MESSAGE_SET(&end, node_is_at_fault, attempt->node_is_at_fault);
-    StepRecord failed = STEP_RECORD__INIT;
-    failed.wait_status = 1;
-    end.steps = (StepRecord *[]){ &failed };
-    end.n_steps = attempt->has_failed_step;
-    if (!node_is_in_touch(cluster, attempt->node))
+    if (!node_is_in_touch(cluster, node))
         return;
-    if (attempt->node_is_at_fault && is_awaited(cluster, attempt))
-        cluster->machines[attempt->node].shunned_until = cluster->now + 10 * 1000;
-    if (attempt->has_ended)
-        core_attempt_ended(cluster->core, cluster->now, attempt->node, &end);
-    else if (attempt->image && attempt->has_started)
-        core_attempt_started(cluster->core, cluster->now, attempt->node, &id);
+    struct report *report = xcalloc(1, sizeof *report);
+    *report = (struct report){ node, message_copy(message) };
+    g_queue_push_tail(&cluster->reports, report);
+}
+
+static GList *first_report_of(const struct cluster *cluster, unsigned node)
+{
+    GList *item = cluster->reports.head;
+    while (item && ((struct report *)item->data)->node != node)
+        item = item->next;
+    return item;
+}
+
+bool node_is_heard(const struct cluster *cluster, unsigned node)
+{
+    return node_is_in_touch(cluster, node) && !first_report_of(cluster, node);
+}
+
+static void delete_report(struct cluster *cluster, GList *item)
+{
+    message_free(((struct report *)item->data)->message);
+    free(item->data);
+    g_queue_delete_link(&cluster->reports, item);
+}
+
+void node_drop_reports(struct cluster *cluster, unsigned node)
+{
+    for (GList *item; (item = first_report_of(cluster, node)) != NULL;)
+        delete_report(cluster, item);
+}
+
+static bool is_awaited(const struct cluster *cluster, unsigned node, const AttemptId *id)
+{
+    const JobStatus *status = status_of(cluster, id->job);
+    for (size_t i = 0; status->attempt == id->attempt && i < status->n_shares; i++)
+        if (strcmp(status->shares[i]->node, cluster->site->nodes[node].name) == 0)
+            return !status->shares[i]->has_ended;
+    return false;
+}
+
+bool next_report(struct cluster *cluster)
+{
+    GList *item = cluster->reports.head;
+    while (item && cluster->machines[((struct report *)item->data)->node].lags)
+        item = item->next;
+    if (!item)
+        return false;
+    unsigned node = ((struct report *)item->data)->node;
+    const FromNode *message = ((struct report *)item->data)->message;
+    if (message->kind_case == FROM_NODE__KIND_STARTED) {
+        core_attempt_started(cluster->core, cluster->now, node, message->started);
+    } else if (message->kind_case == FROM_NODE__KIND_FOUND) {
+        core_attempt_found(cluster->core, cluster->now, node, message->found);
+    } else {
+        if (message->ended->node_is_at_fault && is_awaited(cluster, node, message->ended->id))
+            cluster->machines[node].shunned_until = cluster->now + 10 * 1000;
+        core_attempt_ended(cluster->core, cluster->now, node, message->ended);
+    }
+    delete_report(cluster, item);
+    return true;
 }
 
 void node_connect(struct cluster *cluster, unsigned node)
@@ -139,11 +195,16 @@ void node_connect(struct cluster *cluster, unsigned node)
     struct machine *machine = &cluster->machines[node];
     machine->connected = true;
     machine->cut_off = false;
+    node_drop_reports(cluster, node);
     unsigned count = machine->attempts->len;
     autofree AttemptId *ids = xcalloc(count, sizeof *ids);
     autofree AttemptId **list = xcalloc(count, sizeof(AttemptId *));
     for (unsigned i = 0; i < count; i++) {
-        ids[i] = id_of(machine->attempts->pdata[i]);
+        const struct attempt *attempt = machine->attempts->pdata[i];
+        ids[i] = (AttemptId)ATTEMPT_ID__INIT;
+        ids[i].job = attempt->job;
+        ids[i].attempt = attempt->number;
+        attempt_report(cluster, attempt);
         list[i] = &ids[i];
     }
     autofree char *epoch = xasprintf("boot %u", machine->boots);
@@ -154,18 +215,12 @@ void node_connect(struct cluster *cluster, unsigned node)
     hello.n_attempts = count;
     core_node_up(cluster->core, cluster->now, node, &hello);
     perform_actions(cluster);
-
-    for (unsigned i = 0; i < count; i++) {
-        const struct attempt *attempt = find(machine, ids[i].job, ids[i].attempt);
-        if (attempt)
-            report(cluster, attempt);
-        perform_actions(cluster);
-    }
 }
 
 void node_disconnect(struct cluster *cluster, unsigned node)
 {
     cluster->machines[node].connected = false;
+    node_drop_reports(cluster, node);
     core_node_down(cluster->core, cluster->now, node);
     perform_actions(cluster);
 }
@@ -177,79 +232,10 @@ void node_reboot(struct cluster *cluster, unsigned node, bool keeps_spool)
     machine->boots++;
     for (unsigned i = 0; i < machine->attempts->len; i++) {
         struct attempt *attempt = machine->attempts->pdata[i];
-        if (!attempt->has_ended)
-            attempt_end(cluster, attempt, OUTCOME(LOST));
+        record_of(cluster, attempt->job)->has_mishap = true;
+        if (attempt->phase != ENDED)
+            attempt_die(cluster, attempt, OUTCOME(LOST));
     }
     if (!keeps_spool)
         g_ptr_array_set_size(machine->attempts, 0);
-}
-
-struct attempt *part_of(const struct cluster *cluster, uint32_t job, uint32_t share)
-{
-    const GPtrArray *parts = record_of(cluster, job)->parts;
-    for (unsigned i = 0; i < parts->len; i++)
-        if (((struct attempt *)parts->pdata[i])->share == share)
-            return parts->pdata[i];
-    return NULL;
-}
-
-struct attempt *attempt_of(const struct cluster *cluster, uint32_t job)
-{
-    struct attempt *attempt = part_of(cluster, job, 0);
-    assert_non_null(attempt);
-    return attempt;
-}
-
-static void note_start(struct cluster *cluster, struct attempt *attempt)
-{
-    attempt->has_started = true;
-    if (attempt->share == 0)
-        record_of(cluster, attempt->job)->last_to_run = attempt->number;
-}
-
-void attempt_start(struct cluster *cluster, struct attempt *attempt)
-{
-    note_start(cluster, attempt);
-    report(cluster, attempt);
-    perform_actions(cluster);
-}
-
-static void end_part(struct cluster *cluster, struct attempt *attempt, AttemptEnd__Outcome outcome)
-{
-    if (outcome != OUTCOME(NEVER_RAN) && outcome != OUTCOME(IMAGE_UNREACHABLE))
-        note_start(cluster, attempt);
-    attempt->has_ended = true;
-    attempt->outcome = outcome;
-    g_ptr_array_remove(record_of(cluster, attempt->job)->parts, attempt);
-    report(cluster, attempt);
-}
-
-void attempt_end(struct cluster *cluster, struct attempt *attempt, AttemptEnd__Outcome outcome)
-{
-    end_part(cluster, attempt, outcome);
-    perform_actions(cluster);
-}
-
-void attempt_refuse(struct cluster *cluster, struct attempt *attempt)
-{
-    attempt->node_is_at_fault = true;
-    attempt_end(cluster, attempt, OUTCOME(NEVER_RAN));
-}
-
-void end_as(struct cluster *cluster, uint32_t job, AttemptEnd__Outcome outcome)
-{
-    uint32_t share_count = (uint32_t)status_of(cluster, job)->n_shares;
-    attempt_end(cluster, attempt_of(cluster, job), outcome);
-    for (uint32_t share = 1; share < share_count; share++) {
-        struct attempt *part = part_of(cluster, job, share);
-        if (part && (part->order == ORDER__KIND__STOP || part->order == ORDER__KIND__EVICT))
-            end_part(cluster, part, OUTCOME(STOPPED));
-    }
-    if (share_count > 1)
-        perform_actions(cluster);
-}
-
-void finish(struct cluster *cluster, uint32_t job)
-{
-    end_as(cluster, job, OUTCOME(EXITED));
 }

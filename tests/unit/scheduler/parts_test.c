@@ -6,9 +6,6 @@
 #define CONDO NODES("1-2") GUESTS OWNED("1")
 #define submit_wide(cluster, ...) submit(cluster, .nodes = 2, .cpus = 8, __VA_ARGS__)
 
-#define assert_told(cluster, job, share, kind)                                                     \
-    assert_int_equal(part_of(cluster, job, share)->order, ORDER__KIND__##kind)
-
 static void end_second(struct cluster *c, uint32_t job, AttemptEnd__Outcome outcome)
 {
     attempt_end(c, part_of(c, job, 1), outcome);
@@ -53,7 +50,6 @@ static void a_second_part_that_ends_first_gives_the_job_its_fate(void **state)
     assert_int_equal(fate(OUTCOME(STOPPED), 1, OUTCOME(EXITED), false), JOB_STATE__FAILED);
     assert_int_equal(fate(OUTCOME(STOPPED), 1, OUTCOME(LAUNCH_FAILED), false), JOB_STATE__FAILED);
     assert_int_equal(fate(OUTCOME(STOPPED), 1, OUTCOME(STOPPED), false), JOB_STATE__PREEMPTED);
-    assert_int_equal(fate(OUTCOME(STOPPED), 1, OUTCOME(NEVER_RAN), false), JOB_STATE__PREEMPTED);
     assert_int_equal(fate(OUTCOME(STOPPED), 1, OUTCOME(TIMED_OUT), false), JOB_STATE__TIMEOUT);
     assert_int_equal(fate(OUTCOME(STOPPED), 1, OUTCOME(OUT_OF_MEMORY), false),
                      JOB_STATE__OUT_OF_MEMORY);
@@ -149,6 +145,7 @@ static uint32_t half_parked(struct cluster *c, uint32_t *owner)
 {
     uint32_t job = submit_wide(c, .no_requeue = true);
     *owner = submit(c, .partitions = "foo");
+    save_parts(c, job);
     assert_told(c, job, 0, CHECKPOINT);
     assert_told(c, job, 1, FREEZE);
     attempt_end(c, attempt_of(c, job), OUTCOME(CHECKPOINTED));
@@ -239,7 +236,7 @@ static void a_no_requeue_job_is_checkpointed_if_its_second_node_is_at_fault(void
     restart_scheduler(c, NULL);
     node_connect(c, 0);
     node_connect(c, 2);
-    assert_told(c, job, 0, CHECKPOINT);
+    assert_told(c, job, 0, EXAMINE);
     end_as(c, job, OUTCOME(CHECKPOINTED));
     assert_runs_on(c, job, "n[1,3]");
     assert_int_equal(attempt_of(c, job)->image, 1);
@@ -272,7 +269,7 @@ static void a_resumed_job_keeps_its_work_if_its_second_node_is_at_fault(void **s
     finish(c, owner);
     attempt_start(c, attempt_of(c, job));
     attempt_refuse(c, part_of(c, job, 1));
-    assert_told(c, job, 0, CHECKPOINT);
+    assert_told(c, job, 0, EXAMINE);
     end_as(c, job, OUTCOME(CHECKPOINTED));
     pass_seconds(c, 10);
     assert_int_equal(attempt_of(c, job)->image, 2);

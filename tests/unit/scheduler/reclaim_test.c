@@ -2,7 +2,6 @@
 
 #define CONDO NODES("1") GUESTS OWNED("1")
 #define GUESTS_WITH(mode) "PartitionName=guest Nodes=ALL Default=YES PreemptMode=" mode "\n"
-#define submit_owner(cluster, ...) submit(cluster, .partitions = "foo", __VA_ARGS__)
 
 static void assert_only_victim(const struct cluster *c, uint32_t job)
 {

@@ -78,7 +78,7 @@ static void an_image_waits_for_its_node_and_outlives_a_reboot(void **state)
     uint32_t guest = parked_guest(c);
     node_reboot(c, 0, true);
     node_connect(c, 1);
-    assert_waits(c, guest, "Checkpointed");
+    assert_waits(c, guest, "CheckpointNodeDown");
     node_connect(c, 0);
     assert_int_equal(attempt_of(c, guest)->image, 1);
 }
