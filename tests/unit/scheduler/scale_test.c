@@ -70,6 +70,21 @@ static void a_guest_of_a_million_tasks_is_displaced_and_resumes(void **state)
     assert_runs_on(c, guest, "n[1-10000]");
 }
 
+static void a_job_is_examined_dumped_and_restored_on_fifty_thousand_nodes(void **state)
+{
+    autocluster struct cluster *c = cluster_new(NODES("1-50000") GUESTS OWNED("1"));
+    uint32_t guest = submit(c, .nodes = 50000, .cpus = 8);
+    part_of(c, guest, 1)->has_belongings = true;
+    uint32_t owner = submit_owner(c, .cpus = 1);
+    submit(c, .nodes = 50000, .cpus = 8); /* It makes each dispatch look at every node. */
+    save_parts(c, guest);
+    save_parts(c, guest);
+    finish(c, owner);
+    assert_true(status_of(c, guest)->image->is_anchored);
+    start_parts(c, guest);
+    assert_null(status_of(c, guest)->image);
+}
+
 static void the_tasks_of_an_array_are_cancelled_by_a_selector_each(void **state)
 {
     autocluster struct cluster *c = cluster_new(LARGE);
@@ -103,6 +118,7 @@ int main(void)
         TEST(a_wide_owner_displaces_a_guest_from_every_cpu),
         TEST(an_array_of_an_owner_displaces_a_guest_for_each_task),
         TEST(a_guest_of_a_million_tasks_is_displaced_and_resumes),
+        TEST(a_job_is_examined_dumped_and_restored_on_fifty_thousand_nodes),
         TEST(the_tasks_of_an_array_are_cancelled_by_a_selector_each),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
