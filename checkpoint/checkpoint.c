@@ -21,6 +21,7 @@
 #include "common/units.h"
 
 enum {
+    LARGE_DUMP_BYTES = 32 << 20,
     SPOOL_RESERVE_BYTES = 64 << 20 /* A dump that filled it would keep other jobs from starting. */
 };
 
@@ -86,6 +87,7 @@ int checkpoint_dump(const struct checkpoint_setup *setup, const Manifest *facts,
         loose_sockets_leave_out(manifest, &dump.socket_rows, err) < 0 ||
         (dump.ledger = pages_open_ledger(err)) == NULL)
         return -err->code;
+    dump.ledger->is_large_dump = setup->room_needed >= LARGE_DUMP_BYTES;
     int result = criu_dump_tree(setup, manifest, complete_image, &dump, err);
     int cause = result == -EIO ? pages_failure(dump.ledger) : 0;
     return cause ? error_set(err, cause, "cannot write the image: %s", strerror(cause)) : result;

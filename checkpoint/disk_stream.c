@@ -18,6 +18,7 @@ enum {
 struct disk_stream {
     char *ring; /* Holds a file's byte at its offset modulo the ring's size. */
     struct disk_queue queue;
+    bool expects_large;
     uint64_t cached;
     struct output {
         int fd, failure;
@@ -28,13 +29,20 @@ struct disk_stream {
 struct disk_stream *disk_stream_new(void)
 {
     struct disk_stream *stream = calloc(1, sizeof *stream);
-    if (stream && (stream->ring = aligned_alloc(HUGE_PAGE_BYTES, DISK_STREAM_BYTES)) != NULL) {
-        /* A disk takes only so many pieces of memory at once. Small files need none of this. */
-        madvise(stream->ring + HUGE_PAGE_BYTES, DISK_STREAM_BYTES - HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+    if (stream && (stream->ring = aligned_alloc(HUGE_PAGE_BYTES, DISK_STREAM_BYTES)) != NULL)
         return stream;
-    }
     free(stream);
     return NULL;
+}
+
+/* A disk takes only so many pieces of memory in one request. */
+void disk_stream_expect_large(struct disk_stream *stream)
+{
+    if (stream->expects_large)
+        return;
+    stream->expects_large = true;
+    madvise(stream->ring, DISK_STREAM_BYTES, MADV_DONTNEED);
+    madvise(stream->ring, DISK_STREAM_BYTES, MADV_HUGEPAGE);
 }
 
 void disk_stream_free(struct disk_stream *stream)
@@ -140,6 +148,7 @@ static int read_directly(struct disk_stream *stream, int fd, uint64_t end, disk_
 {
     struct disk_queue *queue = &stream->queue;
     int result = 0;
+    disk_stream_expect_large(stream);
     disk_set_direct(fd, true);
     for (uint64_t offset = 0; result == 0 && (offset < end || queue->length > 0);) {
         if (offset < end && queue->length < DISK_QUEUE_DEPTH) {

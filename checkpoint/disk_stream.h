@@ -19,6 +19,10 @@ static inline void disk_stream_cleanup(struct disk_stream **stream)
     disk_stream_free(*stream);
 }
 
+/* Makes large files faster to write, at a cost that small ones would notice. Comes between files.
+ */
+void disk_stream_expect_large(struct disk_stream *stream);
+
 /* Puts exactly this many bytes at data, or takes them from there. */
 typedef int disk_stream_mover(void *context, void *data, size_t size);
 

@@ -73,6 +73,8 @@ static int receive_file(struct transfer *transfer, const char *name, mode_t mode
     uint64_t header = 0;
     int result = move(transfer, &header, sizeof header);
     if (result == 0) {
+        if (be64toh(header) >= DISK_STREAM_BYTES)
+            disk_stream_expect_large(transfer->disk);
         disk_stream_begin_writing(transfer->disk, fd);
         disk_stream_write(transfer->disk, be64toh(header), move, transfer);
         result = disk_stream_end_writing(transfer->disk);

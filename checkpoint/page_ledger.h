@@ -25,6 +25,7 @@ struct page_row {
 };
 
 struct page_ledger {
+    bool is_large_dump;       /* Set by the caller. CRIU writes a small one as quickly by itself. */
     _Atomic unsigned length;  /* The later rows are all zeros. */
     _Atomic unsigned helpers; /* How many the library has at work, in all processes. */
     struct page_row rows[PAGE_LEDGER_ROWS];

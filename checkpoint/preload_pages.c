@@ -50,8 +50,9 @@ void pages_notice_open(int fd, const char *name, int flags)
 {
     struct page_row *row = file.row ? NULL : page_ledger_row(preload_ledger, name);
     bool writes = flags & O_CREAT;
-    if (row && writes && !output)
-        output = disk_stream_new();
+    if (row && writes && preload_ledger->is_large_dump && !output &&
+        (output = disk_stream_new()) != NULL)
+        disk_stream_expect_large(output);
     if (!row || !(writes ? output != NULL : row->is_deferred))
         return;
     file = (struct page_file){ .row = row, .fd = fd, .writes = writes };
