@@ -35,9 +35,8 @@ target_include_directories(checkpoint SYSTEM PRIVATE ${CRIU_INCLUDE_DIR})
 target_link_libraries(checkpoint PUBLIC ${CRIU_ARCHIVE} common PRIVATE ${CAP_ARCHIVE} ${XXHASH_ARCHIVE})
 
 # What the preload library uses too. It needs only libc, and none of its names may meet CRIU's.
-add_library(image-io STATIC block_sum.c disk_queue.c disk_stream.c)
+add_library(image-io STATIC block_sum.c block_sum_avx2.c disk_queue.c disk_stream.c)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  target_sources(image-io PRIVATE block_sum_avx2.c)
   set_source_files_properties(block_sum_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-O3")
 endif()
 target_link_libraries(checkpoint PRIVATE image-io)

@@ -1,25 +1,22 @@
 """Jobs made of holder.c, and what is done alike for whoever checkpoints them."""
 
-import functools
 import os
-import subprocess
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness import Testbed, read_text, wait_until
+from harness.testbed import build_tree
 
 from .cases import PATIENCE_S
 
 
-@functools.cache
-def compile_into(folder: Path) -> Path:
-    program = folder / "holder"
-    subprocess.run(["gcc", "-O2", "-o", program, Path(__file__).with_name("holder.c")], check=True)
-    return program
-
-
 def holder_program(testbed: Testbed) -> Path:
-    return compile_into(testbed.folder)
+    """A copy that every user can run."""
+    program = testbed.folder / "holder"
+    if not program.exists():
+        shutil.copy(build_tree() / "bench-holder", program)
+    return program
 
 
 @dataclass(frozen=True)
