@@ -5,7 +5,9 @@ sublet_library(checkpoint
   connections.c
   criu.c
   criu_files.c
+  cuda.c
   examine.c
+  gpu_files.c
   held_file.c
   image.c
   image_transfer.c
@@ -19,6 +21,7 @@ sublet_library(checkpoint
   placement.c
   private_folders.c
   process_stat.c
+  process_variables.c
   puppet.c
   record_locks.c
   refusals.c
@@ -30,7 +33,7 @@ sublet_library(checkpoint
   timers.c
   user_rights.c
 )
-sublet_schema(checkpoint criu_files.proto manifest.proto placement.proto)
+sublet_schema(checkpoint criu_files.proto cuda.proto manifest.proto placement.proto)
 target_include_directories(checkpoint SYSTEM PRIVATE ${CRIU_INCLUDE_DIR})
 target_link_libraries(checkpoint PUBLIC ${CRIU_ARCHIVE} common PRIVATE ${CAP_ARCHIVE} ${XXHASH_ARCHIVE})
 
@@ -54,6 +57,15 @@ target_include_directories(criu-sockets SYSTEM PRIVATE ${CRIU_INCLUDE_DIR})
 set_target_properties(criu-sockets PROPERTIES PREFIX "" OUTPUT_NAME sockets
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${HELPER_DIR}/criu-plugins)
 install(TARGETS criu-sockets DESTINATION ${HELPER_DIR}/criu-plugins)
+
+add_library(criu-gpus MODULE gpu_plugin.c)
+target_include_directories(criu-gpus SYSTEM PRIVATE ${CRIU_INCLUDE_DIR})
+set_target_properties(criu-gpus PROPERTIES PREFIX "" OUTPUT_NAME gpus
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${HELPER_DIR}/criu-plugins)
+install(TARGETS criu-gpus DESTINATION ${HELPER_DIR}/criu-plugins)
+
+sublet_program(sublet-cuda ${HELPER_DIR}
+  SOURCES cuda_driver.c cuda_main.c LIBRARIES checkpoint ${CMAKE_DL_LIBS})
 
 configure_file(${CRIU_PROGRAM} ${PROJECT_BINARY_DIR}/${HELPER_DIR}/criu COPYONLY)
 install(PROGRAMS ${CRIU_PROGRAM} DESTINATION ${HELPER_DIR})

@@ -53,6 +53,7 @@ struct checkpoint_setup {
     enum insistence insistence;
     bool is_forced;      /* As in a JobRequest. */
     bool is_one_of_many; /* The job has parts on other nodes, so its connections are all kept. */
+    bool overlooks_gpus; /* For an examination before their state has been saved. */
     bool must_move;      /* It is of no use to anchor it. */
 };
 

@@ -5,6 +5,7 @@
 
 #include "checkpoint/carried_files.h"
 #include "checkpoint/connections.h"
+#include "checkpoint/gpu_files.h"
 #include "checkpoint/process_stat.h"
 #include "checkpoint/record_locks.h"
 #include "checkpoint/refusals.h"
@@ -44,6 +45,8 @@ static int examine_file(void *context, const struct held_file *file, struct erro
     int is_sssd = sssd_note(examination->manifest, file, err);
     if (is_sssd)
         return is_sssd < 0 ? is_sssd : 0;
+    if (gpu_file_is(file))
+        return setup->overlooks_gpus ? 0 : gpu_file_refuse(examination->manifest->cuda, file, err);
     bool travels = is_private(setup, file->path) || carried_files_add(&examination->carried, file);
     if (refuse_unrestorable(file, travels, err) < 0 ||
         (!setup->is_forced && refuse_risky(file, travels, err) < 0) ||

@@ -3,19 +3,12 @@
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <string.h>
 #include <sys/syscall.h>
 
 #include "checkpoint/mappings.h"
+#include "checkpoint/process_variables.h"
 #include "checkpoint/puppet.h"
 #include "common/message.h"
-
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-    while (*prefixes && strncmp(text, *prefixes, strlen(*prefixes)) != 0)
-        prefixes++;
-    return *prefixes != NULL;
-}
 
 static bool is_told_to_pin(int pid)
 {
@@ -23,13 +16,7 @@ static bool is_told_to_pin(int pid)
                                             "KMP_AFFINITY=", NULL };
     static const char *const refusals[] = { "OMP_PROC_BIND=f", "OMP_PROC_BIND=F",
                                             "KMP_AFFINITY=none", "KMP_AFFINITY=disabled", NULL };
-    autofree char *path = xasprintf("/proc/%d/environ", pid);
-    autofclose FILE *variables = fopen(path, "re");
-    autofree char *variable = NULL;
-    for (size_t size = 0; variables && getdelim(&variable, &size, '\0', variables) > 0;)
-        if (starts_with_any(variable, settings) && !starts_with_any(variable, refusals))
-            return true;
-    return false;
+    return process_has_variable(pid, settings, refusals);
 }
 
 CpuMemory *stale_cpus_find(int pid)
