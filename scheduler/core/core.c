@@ -79,6 +79,7 @@ void core_free(struct core *core)
         g_hash_table_unref(node->attempts);
         g_hash_table_unref(node->images);
         message_free(node->drain);
+        message_free(node->gpu_makes);
     }
     g_queue_clear(&core->ended);
     g_tree_unref(core->frozen);

@@ -49,6 +49,7 @@ int core_control_nodes(struct core *core, int64_t now, struct caller caller,
                        const ControlNodes *request, struct error *err);
 
 void core_node_up(struct core *core, int64_t now, unsigned node, const Hello *hello);
+void core_node_gpus(struct core *core, int64_t now, unsigned node, const GpuMakes *makes);
 void core_node_down(struct core *core, int64_t now, unsigned node);
 void core_attempt_started(struct core *core, int64_t now, unsigned node, const AttemptId *id);
 void core_attempt_found(struct core *core, int64_t now, unsigned node,

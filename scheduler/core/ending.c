@@ -111,6 +111,7 @@ static void keep_image(JobStatus *status, const struct node *node, const Attempt
     image.only_host = end->image_needs_host ? node->host : NULL;
     MESSAGE_SET(&image, is_anchored, status->saving == SAVING__DUMPING_ALL);
     MESSAGE_SET(&image, stranded, end->image_is_anchored);
+    image.gpu_needs = end->gpu_needs;
     status->image = message_copy(&image);
     MESSAGE_SET(status, checkpoints, status->checkpoints + 1);
 }

@@ -22,8 +22,9 @@ struct tenant {
 struct node {
     const struct site_node *config;
     bool up;
-    char *host, *epoch; /* From its last Hello. */
-    char *trouble;      /* Why it could not start a job, until retry_at. Usually NULL. */
+    char *host, *epoch;  /* From its last Hello. */
+    GpuMakes *gpu_makes; /* NULL until it has told them. */
+    char *trouble;       /* Why it could not start a job, until retry_at. Usually NULL. */
     int64_t retry_at;
     Drain *drain;         /* Usually NULL. */
     struct room free;     /* Negative if the configuration shrank beneath running jobs. */

@@ -201,6 +201,30 @@ static bool suits_image(const ImageRef *image, const struct node *node)
     return !image->only_host || g_strcmp0(image->only_host, node->host) == 0;
 }
 
+static bool has_make(const struct node *node, const char *make)
+{
+    for (size_t i = 0; node->gpu_makes && i < node->gpu_makes->n_makes; i++)
+        if (strcmp(node->gpu_makes->makes[i], make) == 0)
+            return true;
+    return false;
+}
+
+/* The node that made the image is always tried, so that after a change of drivers the job hears
+ * why it cannot resume and does not wait for ever. It may have had more memory than is declared. */
+static bool suits_gpus(const ImageRef *image, const struct offer *offer)
+{
+    const GpuNeeds *needs = image->gpu_needs;
+    const struct site_node *config = offer->node->config;
+    if (!needs)
+        return true;
+    if (strcmp(image->node, config->name) == 0)
+        return offer->room.memory_mib >= (int64_t)MIN(needs->peak_mib, config->memory_mib);
+    for (size_t i = 0; i < needs->n_makes; i++)
+        if (!has_make(offer->node, needs->makes[i]))
+            return false;
+    return offer->room.memory_mib >= (int64_t)needs->peak_mib;
+}
+
 /* A job resumes with the shares that it had, since its programs have sized themselves by them. An
  * exclusive one may move to a larger node, and back to the one on which its image was made. */
 static struct room parked_room(const struct demand *demand, size_t share, const struct node *node)
@@ -217,7 +241,8 @@ static bool takes_share(const struct demand *demand, size_t share, const struct 
 {
     return room_holds(offer->room, parked_room(demand, share, offer->node)) &&
            node_has_types_of(offer->node, demand->parked->shares[share]) &&
-           (share > 0 || suits_image(demand->parked->image, offer->node));
+           (share > 0 || (suits_image(demand->parked->image, offer->node) &&
+                          suits_gpus(demand->parked->image, offer)));
 }
 
 static void add_parked_slot(GArray *slots, const struct demand *demand, const struct node *node)

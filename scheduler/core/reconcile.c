@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "common/memory.h"
+#include "common/message.h"
 #include "scheduler/core/dispatch.h"
 #include "scheduler/core/ending.h"
 #include "scheduler/core/job.h"
@@ -177,7 +177,15 @@ void node_write_off(struct core *core, int64_t now, struct node *node)
 
 void core_node_up(struct core *core, int64_t now, unsigned node, const Hello *hello)
 {
+    message_free(take_pointer(&core->nodes[node].gpu_makes));
     settle_hello(core, now, &core->nodes[node], hello);
+    dispatch(core, now);
+}
+
+void core_node_gpus(struct core *core, int64_t now, unsigned node, const GpuMakes *makes)
+{
+    message_free(core->nodes[node].gpu_makes);
+    core->nodes[node].gpu_makes = message_copy(makes);
     dispatch(core, now);
 }
 

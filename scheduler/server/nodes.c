@@ -252,6 +252,8 @@ static void on_message(void *owner, void *received)
         core_attempt_started(server->core, wall_clock_ms(), peer->node, message->started);
     else if (message->kind_case == FROM_NODE__KIND_FOUND)
         core_attempt_found(server->core, wall_clock_ms(), peer->node, message->found);
+    else if (message->kind_case == FROM_NODE__KIND_GPU_MAKES)
+        core_node_gpus(server->core, wall_clock_ms(), peer->node, message->gpu_makes);
     else if (message->kind_case == FROM_NODE__KIND_ENDED)
         on_ended(peer, message->ended);
     server_act(server);
