@@ -6,7 +6,7 @@ sublet_library(executor
   node/attempt.c node/attempt_orders.c node/attempt_recovery.c node/attempt_start.c
   node/attempts.c node/cgroup_bases.c node/cgroup_fence.c node/cgroup_tasks.c
   node/cgroups.c node/cpus.c node/devices.c node/devices_list.c node/doctor.c node/keepers.c
-  node/handover.c node/lodging.c node/nvml.c node/spool.c node/standby.c node/transfer.c node/uplink.c)
+  node/gpu_room.c node/handover.c node/lodging.c node/nvml.c node/spool.c node/standby.c node/transfer.c node/uplink.c)
 target_link_libraries(executor
   PUBLIC executor_common steps daemon PkgConfig::glib PkgConfig::hwloc
   PRIVATE PkgConfig::cgroup ${CMAKE_DL_LIBS})
@@ -23,7 +23,7 @@ add_subdirectory(wireup)
 # library that an upgrade could replace meanwhile.
 sublet_program(sublet-keeper ${HELPER_DIR}
   SOURCES keeper/anchor.c keeper/as_user.c keeper/belongings.c keeper/ceiling.c keeper/custody.c
-          keeper/executor_link.c keeper/main.c keeper/phases.c keeper/probe.c keeper/sandbox.c
+          keeper/executor_link.c keeper/gpus.c keeper/main.c keeper/phases.c keeper/probe.c keeper/sandbox.c
           keeper/saving.c keeper/time_limit.c keeper/verdict.c keeper/worker.c
   LIBRARIES executor_common)
 sublet_program(sublet-agent ${HELPER_DIR}

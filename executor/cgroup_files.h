@@ -6,6 +6,10 @@
 #include "common/error.h"
 #include "executor/keeper.pb-c.h"
 
+enum {
+    FREEZE_PATIENCE_MS = 10 * 1000 /* For a dump. */
+};
+
 /* Returns at once. Threads that are running stop within microseconds; none runs again in user
  * space. */
 int freezer_set(const char *cgroup, bool frozen, struct error *err);

@@ -73,6 +73,7 @@ static void begin_restore(struct custody *custody)
     if (report_fd < 0)
         fail_node(custody, &err);
     custody->agent = manifest->root_pid;
+    custody->refills_gpus = manifest->cuda != NULL;
     custody->was_warned = manifest->was_warned;
     custody->was_out_of_memory = manifest->was_out_of_memory;
     enter_phase(custody, RESTORING, report_fd, criu_patience_ms(custody));
@@ -218,6 +219,11 @@ static void call_off_start(struct custody *custody)
 
 static void hurry(struct custody *custody, const Order *order)
 {
+    struct error err;
+    if (custody->phase == RESUMING && custody->refills_gpus) {
+        error_set(&err, ETIMEDOUT, "%s", order->why);
+        fail_restore(custody, &err);
+    }
     if (custody->phase == SAVING || custody->phase == LOITERING || custody->phase == WAITING)
         saving_abandon(custody, order->why);
     if (custody->phase == STOPPING || (custody->phase == WARNED && !custody->has_grace))
@@ -254,6 +260,8 @@ static void change_course(struct custody *custody, const Order *order)
     bool is_thaw = order->kind == ORDER__KIND__THAW;
     if (custody->phase == STARTING && !is_thaw)
         call_off_start(custody);
+    if (custody->phase == RESUMING && custody->refills_gpus && order->kind == ORDER__KIND__STOP)
+        obey_while_dumping(custody, order);
     if (custody->phase == RESUMING) {
         message_free(custody->postponed);
         custody->postponed = message_copy(order);
@@ -278,6 +286,10 @@ void custody_obey(struct custody *custody, const Order *order)
         break;
     case ORDER__KIND__HURRY:
         hurry(custody, order);
+        break;
+    case ORDER__KIND__OUT_OF_MEMORY:
+        custody->was_out_of_memory = true;
+        signal_all(SIGKILL);
         break;
     case ORDER__KIND__CEILING:
         ceiling_set(&custody->ceiling, custody->assignment->job_cgroup, order->mib);

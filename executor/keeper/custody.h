@@ -47,6 +47,7 @@ struct custody {
     int64_t saving_since;
     int64_t loiter_ms;
     unsigned examinations;
+    bool refills_gpus; /* It is then RESUMING for as long as that takes. */
     bool was_warned, was_out_of_memory, is_at_limit;
     bool has_grace;   /* While WARNED: the site has promised it the time. */
     Order *saving;    /* The last EXAMINE or CHECKPOINT, until the job runs on. */

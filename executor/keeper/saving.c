@@ -14,7 +14,6 @@
 #include "executor/keeper/worker.h"
 
 enum {
-    FREEZE_PATIENCE_MS = 10 * 1000,
     /* A job in a passing state runs on for twice as long before each new try. */
     FIRST_LOITER_MS = 5,
     FIRM_LOITER_MS = 40,
@@ -42,6 +41,8 @@ static void fail(struct custody *custody, const struct error *err)
     custody->end.has_read_bytes = custody->end.has_written_bytes = false;
     custody->end.read_bytes = custody->end.written_bytes = 0;
     custody_reap(custody);
+    if (err->code == ENOTRECOVERABLE)
+        saving_abandon(custody, err->message); /* If it has ended, that was the harm's doing. */
     if (custody->agent_has_ended && WIFEXITED(custody->wait_status))
         finish(custody, ATTEMPT_END__OUTCOME__EXITED); /* It finished just as it was chosen. */
     if (custody->agent_has_ended || err->code == EOWNERDEAD)
@@ -70,9 +71,8 @@ static enum insistence insistence_of(const struct custody *custody)
 static int start_worker(struct custody *custody, struct error *err)
 {
     const Assignment *assignment = custody->assignment;
-    /* Even if it has not opened its devices yet, it might resume where it has others. */
-    if (assignment->job_has_devices)
-        return error_set(err, ENOTSUP, "the state of a GPU or another device cannot be saved");
+    if (custody->saving->device_refusal)
+        return error_set(err, ENOTSUP, "%s", custody->saving->device_refusal);
     if (!assignment->job_cgroup)
         return error_set(err, ENOTSUP, "node %s has no cgroups to freeze it with",
                          assignment->node);

@@ -11,6 +11,7 @@
 #include "executor/cgroup_files.h"
 #include "executor/keeper/anchor.h"
 #include "executor/keeper/belongings.h"
+#include "executor/keeper/gpus.h"
 #include "executor/keeper/sandbox.h"
 #include "executor/spool_layout.h"
 
@@ -96,7 +97,8 @@ static int examine(struct errand *errand, struct error *err)
 {
     struct checkpoint_setup setup;
     struct kept_sockets kept = { 0 };
-    if (make_saving_setup(errand, &setup, err) < 0)
+    if (make_saving_setup(errand, &setup, err) < 0 ||
+        (errand->order->saves_gpus && gpus_refuse_in_part(errand->assignment, err) < 0))
         return -err->code;
     errand->report.has_belongings = has_belongings(errand->assignment, errand->manifest->root_pid);
     int result = checkpoint_examine(&setup, errand->manifest, &kept, err);
@@ -116,7 +118,12 @@ static int dump(struct errand *errand, struct error *err)
     autoclose int attempts_fd = folder_open(errand->folder_fd, "..", err);
     if (attempts_fd < 0 || fsync(errand->folder_fd) < 0 || fsync(attempts_fd) < 0)
         return error_from_errno(err, "cannot sync the spool");
-    return checkpoint_dump(&setup, errand->manifest, &errand->kept, err);
+    Manifest facts = *errand->manifest;
+    int refill_fd = -1;
+    if ((errand->order->saves_gpus && gpus_empty(errand->assignment, &setup, &facts, err) < 0) ||
+        gpus_prepare_refill(errand->assignment, &setup, &facts, &refill_fd, err) < 0)
+        return -err->code;
+    return checkpoint_dump(&setup, &facts, &errand->kept, err) < 0 ? gpus_undo(refill_fd, err) : 0;
 }
 
 static bool ask_keeper(void *context)
@@ -132,10 +139,13 @@ static int restore(struct errand *errand, struct error *err)
     struct checkpoint_setup setup;
     int report_fd = errand->report_fd;
     struct kept_sockets kept = { 0 };
+    int refill_fd = -1;
     if (make_setup(errand, &setup, err) < 0 ||
-        anchor_fetch(errand->image_fd, errand->manifest, &kept, err) < 0)
+        gpus_prepare_refill(errand->assignment, &setup, errand->manifest, &refill_fd, err) < 0 ||
+        anchor_fetch(errand->image_fd, errand->manifest, &kept, err) < 0 ||
+        checkpoint_restore(&setup, errand->manifest, kept, ask_keeper, &report_fd, err) < 0)
         return -err->code;
-    return checkpoint_restore(&setup, errand->manifest, kept, ask_keeper, &report_fd, err);
+    return gpus_refill(refill_fd, err);
 }
 
 static int start(int (*work)(struct errand *errand, struct error *err), struct errand errand,

@@ -14,6 +14,7 @@
 #include "executor/node/attempts.h"
 #include "executor/node/cpus.h"
 #include "executor/node/devices.h"
+#include "executor/node/gpu_room.h"
 #include "executor/node/lodging.h"
 #include "executor/node/uplink.h"
 
@@ -53,6 +54,7 @@ void attempt_delete(struct attempt *attempt)
     event_free(attempt->timer);
     event_free(attempt->memory_timer);
     message_free(attempt->end);
+    message_free(attempt->gpu_needs);
     free(attempt);
 }
 
@@ -95,6 +97,7 @@ static void mark_memory(struct attempt *attempt)
 static void on_memory_timer(evutil_socket_t fd, short events, void *attempt)
 {
     mark_memory(attempt);
+    gpu_room_review(attempt);
 }
 
 /* A restore may use more than the job's limit, which is none of the job's doing. */
@@ -182,6 +185,7 @@ static void describe_image(const struct attempt *attempt, AttemptEnd *end)
         MESSAGE_SET(end, image_bytes, image_size(manifest));
         MESSAGE_SET(end, image_needs_host, manifest->needs_host);
         MESSAGE_SET(end, image_is_anchored, manifest_kept_sockets(manifest) > 0);
+        end->gpu_needs = attempt->gpu_needs ? message_copy(attempt->gpu_needs) : NULL;
     }
 }
 
@@ -234,7 +238,7 @@ static void note_start(struct attempt *attempt)
         return;
     mark_memory(attempt); /* While the image is still in the page cache. */
     struct error err;
-    if (cgroups_lower_memory(node->cgroups, &attempt->id, attempt->memory_mib, &err) < 0)
+    if (cgroups_lower_memory(node->cgroups, &attempt->id, attempt_memory_limit(attempt), &err) < 0)
         log_line("job %u: %s", attempt->id.job, err.message);
     discard(attempt, ATTEMPT_FETCHED);
     uplink_report_started(node->uplink, &attempt->id);
@@ -252,6 +256,7 @@ static void on_keeper_message(void *owner, void *received)
     if (state->has_started && !attempt->has_started)
         note_start(attempt);
     attempt->keeper_is_saving = state->is_saving;
+    gpu_room_review(attempt);
     attempt->is_paused = state->is_paused;
     if (state->ceiling_mib) {
         attempt->ceiling_mib = attempt->ceiling_mib ?: state->ceiling_mib; /* After a restart. */
@@ -291,6 +296,8 @@ int attempt_save_record(struct attempt *attempt, struct error *err)
     record.epoch = attempt->node->spool.epoch;
     record.memory_mib = attempt->memory_mib;
     MESSAGE_SET(&record, resumes, attempt->resumes);
+    record.gpu_needs = attempt->gpu_needs;
+    MESSAGE_SET(&record, gpu_mib, attempt->gpu_mib);
     record.devices = attempt->devices;
     record.n_devices = attempt->devices ? g_strv_length(attempt->devices) : 0;
     autofree char *path = attempt_path(attempt, ATTEMPT_RECORD_FILE);
@@ -300,6 +307,8 @@ int attempt_save_record(struct attempt *attempt, struct error *err)
 uint64_t attempt_memory_held(const struct attempt *attempt)
 {
     if (!attempt->has_started)
-        return attempt->memory_mib;
-    return MIN(cgroups_job_memory(attempt->node->cgroups, &attempt->id), attempt->memory_mib);
+        return attempt_memory_limit(attempt);
+    uint64_t held = cgroups_job_memory(attempt->node->cgroups, &attempt->id);
+    return MAX(MIN(held, attempt_memory_limit(attempt)),
+               attempt->gpu_needs ? attempt->gpu_needs->peak_mib : 0);
 }

@@ -24,6 +24,11 @@ struct attempt {
     unsigned dumps_at_once;
     bool stays_frozen, is_hurried;
 
+    /* While its GPU memory passes through the node's. */
+    GpuNeeds *gpu_needs;
+    uint64_t gpu_mib;
+    int64_t gpu_room_due;
+
     /* Its way in, while others hold its memory. */
     uint64_t ceiling_mib; /* 0: none. */
     bool is_paused, is_blocked;
@@ -64,7 +69,12 @@ void attempt_obey(struct attempt *attempt, const Order *order);
 void attempt_set_ceiling(struct attempt *attempt, uint64_t mib);
 void attempt_hurry(struct attempt *attempt, const char *why, bool has_time);
 
-/* What it has that the kernel could not simply drop, in MiB. */
+static inline uint64_t attempt_memory_limit(const struct attempt *attempt)
+{
+    return attempt->memory_mib + attempt->gpu_mib;
+}
+
+/* What it has that the kernel could not simply drop, or will once its GPUs are empty, in MiB. */
 uint64_t attempt_memory_held(const struct attempt *attempt);
 
 /* For one that has ENDED. Its folder goes too. */

@@ -5,6 +5,7 @@
 #include "executor/node/attempt_private.h"
 #include "executor/node/attempts.h"
 #include "executor/node/cpus.h"
+#include "executor/node/gpu_room.h"
 #include "executor/node/lodging.h"
 #include "executor/node/uplink.h"
 
@@ -21,6 +22,11 @@ static bool saves(const Order *order)
 void attempt_tell_keeper(struct attempt *attempt, const Order *order)
 {
     Order complete = *order;
+    struct error refusal;
+    if (saves(order) && attempt->devices && gpu_room_make_for_dump(attempt, &refusal) < 0)
+        complete.device_refusal = refusal.message;
+    else if (saves(order) && attempt->devices)
+        MESSAGE_SET(&complete, saves_gpus, true);
     if (saves(order))
         MESSAGE_SET(&complete, mib, attempts_book_image(attempt->node->attempts, attempt));
     ToKeeper message = TO_KEEPER__INIT;
@@ -73,6 +79,7 @@ static void change_course(struct attempt *attempt, const Order *order)
     attempt->stays_frozen = order->kind == ORDER__KIND__FREEZE;
     attempt->saving_since = saves(order) ? attempt->saving_since ?: steady_clock_ms() : 0;
     attempt->image_mib = saves(order) ? attempt->image_mib : 0;
+    gpu_room_review(attempt);
     if (attempt->delayed_order) {
         message_free(attempt->delayed_order);
         attempt->delayed_order = message_copy(order);

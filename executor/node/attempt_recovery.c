@@ -33,6 +33,8 @@ static AttemptRecord *find_in_spool(const struct spool *spool, const AttemptId *
 static void take_over_holdings(struct attempt *attempt, const AttemptRecord *record)
 {
     attempt->memory_mib = record->memory_mib;
+    attempt->gpu_needs = record->gpu_needs ? message_copy(record->gpu_needs) : NULL;
+    attempt->gpu_mib = record->gpu_mib;
     attempt->devices = record->n_devices ? g_new0(char *, record->n_devices + 1) : NULL;
     for (size_t i = 0; i < record->n_devices; i++)
         attempt->devices[i] = g_strdup(record->devices[i]);

@@ -1,12 +1,12 @@
 /* From a Launch to a keeper that has its job. */
 #include <fcntl.h>
-#include <string.h>
 
 #include "common/file.h"
 #include "common/message.h"
 #include "executor/node/attempt_private.h"
 #include "executor/node/cpus.h"
 #include "executor/node/devices.h"
+#include "executor/node/gpu_room.h"
 #include "executor/node/lodging.h"
 #include "executor/node/standby.h"
 #include "executor/node/transfer.h"
@@ -38,15 +38,6 @@ static char *image_path(const struct attempt *attempt)
     return spool_attempt_path(&attempt->node->spool, &source, ATTEMPT_IMAGE);
 }
 
-static bool has_gpus(const JobStatus *status)
-{
-    for (size_t i = 0; i < status->n_shares; i++)
-        for (size_t j = 0; j < status->shares[i]->n_gres; j++)
-            if (strcmp(status->shares[i]->gres[j]->name, "gpu") == 0)
-                return true;
-    return false;
-}
-
 /* The keeper is waiting for it, so this does not block for long. */
 static void send_assignment(const struct attempt *attempt, int socket_fd)
 {
@@ -60,8 +51,6 @@ static void send_assignment(const struct attempt *attempt, int socket_fd)
     assignment.launch = launch;
     assignment.node = (char *)node->name;
     MESSAGE_SET(&assignment, names_host, node->neighbour >= 0);
-    MESSAGE_SET(&assignment, job_has_devices,
-                attempt->devices || has_gpus(launch->allocation->job->status));
     assignment.spool = node->spool.path;
     assignment.job_mount = (char *)node->job_mount;
     assignment.image = image;
@@ -80,7 +69,8 @@ static int confine(struct attempt *attempt, struct error *err)
     const AttemptId *id = &attempt->id;
     unsigned count = share_of(attempt->launch)->cpus;
     autofree char *cpu_list = cpus_format(attempt->cpus);
-    uint64_t memory_mib = attempt->memory_mib + (attempt->resumes ? RESTORE_HEADROOM_MIB : 0);
+    uint64_t memory_mib =
+        attempt_memory_limit(attempt) + (attempt->resumes ? RESTORE_HEADROOM_MIB : 0);
     const JobContext *context = attempt->launch->context;
     if (cgroups_add_job(node->cgroups, id, cpu_list, memory_mib, err) < 0 ||
         cgroups_limit_tasks(node->cgroups, id, context, count, node->cpu_count, err) < 0)
@@ -105,7 +95,8 @@ static void send_confinement(const struct attempt *attempt, int socket_fd)
 static int start(struct attempt *attempt, struct error *err)
 {
     const Launch *launch = attempt->launch;
-    if (devices_take(attempt->node->devices, share_of(launch), &attempt->devices, err) < 0)
+    if (gpu_room_make_for_restore(attempt, err) < 0 ||
+        devices_take(attempt->node->devices, share_of(launch), &attempt->devices, err) < 0)
         return -err->code;
     autofree char *folder = attempt_path(attempt, NULL);
     struct keeper_process process;
@@ -185,6 +176,8 @@ struct attempt *attempt_from_launch(struct node *node, Launch *launch)
     attempt->launch = launch;
     attempt->memory_mib = share_of(launch)->memory_mib;
     attempt->resumes = status->image && (launch->share == 0 || status->image->is_anchored);
+    if (attempt->resumes && launch->share == 0 && status->image->gpu_needs)
+        gpu_room_expect(attempt, status->image->gpu_needs);
     attempt->stage = launch->image_address ? FETCHING : WAITING;
     if (launch->image_address)
         fetch_image(attempt);

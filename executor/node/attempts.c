@@ -107,3 +107,14 @@ void attempts_note_dump(const struct attempts *attempts, const struct attempt *a
 {
     handover_note_dump(attempts->handover, attempt);
 }
+
+uint64_t attempts_memory_beside(const struct attempts *attempts, const struct attempt *attempt)
+{
+    uint64_t taken = 0;
+    for (unsigned i = 0; i < attempts->all->len; i++) {
+        const struct attempt *other = attempts->all->pdata[i];
+        if (other != attempt && (other->stage == KEPT || other->stage == CLEARING))
+            taken += other->is_displaced ? attempt_memory_held(other) : attempt_memory_limit(other);
+    }
+    return attempts->node->memory_mib - MIN(taken, attempts->node->memory_mib);
+}

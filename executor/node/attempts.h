@@ -24,3 +24,6 @@ uint64_t attempts_book_image(const struct attempts *attempts, struct attempt *bo
 
 /* For one that has just got its end. */
 void attempts_note_dump(const struct attempts *attempts, const struct attempt *attempt);
+
+/* The node's memory, in MiB, less what the other attempts hold or have been promised. */
+uint64_t attempts_memory_beside(const struct attempts *attempts, const struct attempt *attempt);

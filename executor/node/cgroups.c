@@ -246,6 +246,17 @@ int cgroups_lower_memory(const struct cgroups *cgroups, const AttemptId *id, uin
     return cgroups ? limit_memory(cgroups, child, memory_mib, err) : 0;
 }
 
+int cgroups_raise_memory(const struct cgroups *cgroups, const AttemptId *id, uint64_t memory_mib,
+                         struct error *err)
+{
+    autofree char *child = job_name(id);
+    const char *first[] = { "memory.memsw.limit_in_bytes", "-1", NULL };
+    if (cgroups && cgroups->bases[MEMORY].is_v1 && cgroups->limits_swap &&
+        apply(cgroups, MEMORY, child, first, err) < 0)
+        return -err->code;
+    return cgroups ? limit_memory(cgroups, child, memory_mib, err) : 0;
+}
+
 void cgroups_freeze_job(const struct cgroups *cgroups, const AttemptId *id)
 {
     automessage CgroupPaths *paths = cgroups_job_paths(cgroups, id);

@@ -53,6 +53,9 @@ int cgroups_move_job(const struct cgroups *cgroups, const AttemptId *id, const c
 int cgroups_lower_memory(const struct cgroups *cgroups, const AttemptId *id, uint64_t memory_mib,
                          struct error *err);
 
+int cgroups_raise_memory(const struct cgroups *cgroups, const AttemptId *id, uint64_t memory_mib,
+                         struct error *err);
+
 void cgroups_freeze_job(const struct cgroups *cgroups, const AttemptId *id);
 
 /* Memory that the kernel could not simply drop, in MiB. UINT32_MAX if that cannot be told. */

@@ -272,3 +272,51 @@ void devices_describe(const struct devices *devices, GStrv taken, bool is_fenced
         index += is_gpu(device->name) || device->model;
     }
 }
+
+int devices_gauge(const struct devices *devices, GStrv taken, uint64_t *used_mib, struct error *err)
+{
+    g_autoptr(GPtrArray) gpus = g_ptr_array_new();
+    for (unsigned i = 0; i < devices->list->len; i++) {
+        struct device *device = devices->list->pdata[i];
+        if (!is_among(device, taken))
+            continue;
+        if (!device->model)
+            return error_set(
+                err, ENOTSUP,
+                "it has the device %s, and only the state of NVIDIA's GPUs can be saved",
+                device->id);
+        if (device->is_mig)
+            return error_set(err, ENOTSUP, "it has a MIG instance, which CUDA cannot save");
+        g_ptr_array_add(gpus, device);
+    }
+    if (gpus->len < g_strv_length(taken))
+        return error_set(err, ENODEV, "one of its devices is missing");
+    return nvml_gauge_memory(devices->nvml, gpus, used_mib, err);
+}
+
+static bool shares_type_with_other_model(const struct devices *devices, const struct device *gpu)
+{
+    for (unsigned i = 0; i < devices->list->len; i++) {
+        const struct device *other = devices->list->pdata[i];
+        if (is_gpu(other->name) && g_strcmp0(other->type, gpu->type) == 0 &&
+            g_strcmp0(other->model, gpu->model) != 0)
+            return true;
+    }
+    return false;
+}
+
+GStrv devices_list_makes(const struct devices *devices, GStrv taken)
+{
+    GPtrArray *makes = g_ptr_array_new();
+    for (unsigned i = 0; i < devices->list->len; i++) {
+        const struct device *gpu = devices->list->pdata[i];
+        if (!gpu->model || !is_gpu(gpu->name) ||
+            (taken ? !is_among(gpu, taken) : shares_type_with_other_model(devices, gpu)))
+            continue;
+        g_autofree char *make = g_strjoin("/", gpu->type ?: "", gpu->model, gpu->driver, NULL);
+        if (!g_ptr_array_find_with_equal_func(makes, make, g_str_equal, NULL))
+            g_ptr_array_add(makes, g_steal_pointer(&make));
+    }
+    g_ptr_array_add(makes, NULL);
+    return (GStrv)g_ptr_array_free(makes, false);
+}

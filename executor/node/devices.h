@@ -34,3 +34,11 @@ GArray *devices_forbidden(const struct devices *devices, GStrv taken);
 
 /* Fills lodging->gpus with parts that message_free() can free. */
 void devices_describe(const struct devices *devices, GStrv taken, bool is_fenced, Lodging *lodging);
+
+/* The memory that is in use on them. Fails unless they are all GPUs whose state CUDA can save. */
+int devices_gauge(const struct devices *devices, GStrv taken, uint64_t *used_mib,
+                  struct error *err);
+
+/* The makes, as in GpuMakes, of those GPUs. For NULL, those that the node can be sure to give: a
+ * type that covers several models has none. The caller frees it. */
+GStrv devices_list_makes(const struct devices *devices, GStrv taken);

@@ -14,6 +14,7 @@ static void device_free(void *pointer)
     free(device->name);
     free(device->type);
     free(device->model);
+    free(device->driver);
     hwloc_bitmap_free(device->near);
     free(device);
 }

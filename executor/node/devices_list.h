@@ -22,6 +22,8 @@ struct device {
     char *id;          /* Its UUID or its path, which stays the same across a restart. */
     char *name, *type; /* As configured. Both are NULL if jobs may not have it. */
     char *model;       /* From NVML: "NVIDIA A100 80GB PCIe", or the profile of a MIG instance. */
+    char *driver;      /* From NVML too, as is the next. */
+    unsigned nvml_index;
     bool is_mig;
     hwloc_bitmap_t near; /* Its CPUs; empty if unknown. */
     struct device_number numbers[MAX_DEVICE_NUMBERS];

@@ -44,16 +44,18 @@ static bool is_leaving(const struct attempt *attempt)
 static int64_t memory_left(const struct handover *handover)
 {
     int64_t left = (int64_t)handover->node->memory_mib, wanted = 0, displaced = 0;
+    bool lends_room = false; /* To GPU memory, of which the scheduler knows nothing. */
     for (unsigned i = 0; i < handover->attempts->len; i++) {
         const struct attempt *attempt = handover->attempts->pdata[i];
         if (wants_memory(attempt))
-            wanted += (int64_t)attempt->memory_mib;
+            wanted += (int64_t)attempt_memory_limit(attempt);
         else if (holds_memory(attempt) && attempt->is_displaced)
-            displaced += (int64_t)attempt->memory_mib;
+            displaced += (int64_t)attempt_memory_limit(attempt);
         else if (holds_memory(attempt))
-            left -= (int64_t)attempt->memory_mib;
+            left -= (int64_t)attempt_memory_limit(attempt);
+        lends_room |= holds_memory(attempt) && attempt->gpu_mib;
     }
-    if (displaced == 0 || wanted == 0 || left - displaced >= wanted)
+    if ((displaced == 0 && !lends_room) || wanted == 0 || left - displaced >= wanted)
         return wanted;
     for (unsigned i = 0; i < handover->attempts->len; i++) {
         const struct attempt *attempt = handover->attempts->pdata[i];
@@ -67,7 +69,7 @@ static int64_t memory_left(const struct handover *handover)
 static bool serve(const struct node *node, struct attempt *attempt, int64_t left)
 {
     int64_t below = left - HEADROOM_MIB - (int64_t)node->cpu_count * HEADROOM_MIB_PER_CPU;
-    uint64_t ceiling = left >= (int64_t)attempt->memory_mib ? 0 : (uint64_t)MAX(below, 1);
+    uint64_t ceiling = left >= (int64_t)attempt_memory_limit(attempt) ? 0 : (uint64_t)MAX(below, 1);
     if (attempt->stage == KEPT) {
         if (ceiling != attempt->ceiling_mib)
             attempt_set_ceiling(attempt, ceiling);
@@ -134,7 +136,7 @@ static void look(evutil_socket_t fd, short events, void *argument)
         }
         attempt->blocked_ms += attempt->is_blocked ? now - handover->looked_at : 0;
         attempt->is_blocked = serve(handover->node, attempt, left);
-        left -= (int64_t)attempt->memory_mib;
+        left -= (int64_t)attempt_memory_limit(attempt);
         is_settled &= !wants_memory(attempt);
         /* One that resumes is a guest itself, for which no other should lose its work. */
         if (attempt->is_blocked && !attempt->resumes)

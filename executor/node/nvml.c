@@ -18,8 +18,13 @@ const struct nvml_paths NVML_OF_THIS_HOST = { "libnvidia-ml.so.1", "/proc" };
 
 typedef struct nvml_device *handle;
 
+struct nvml_memory {
+    unsigned long long total, free, used;
+};
+
 struct nvml {
     const char *proc;
+    char driver[TEXT_BYTES];
     int (*init)(void);
     int (*shutdown)(void);
     const char *(*error_string)(int result);
@@ -29,6 +34,8 @@ struct nvml {
     int (*uuid)(handle device, char *text, unsigned size);
     int (*name)(handle device, char *text, unsigned size);
     int (*cpu_affinity)(handle gpu, unsigned word_count, unsigned long *words);
+    int (*driver_version)(char *text, unsigned size);
+    int (*memory)(handle gpu, struct nvml_memory *memory);
     /* Drivers from before MIG lack these. */
     int (*mig_mode)(handle gpu, unsigned *current, unsigned *pending);
     int (*mig_slots)(handle gpu, unsigned *count);
@@ -46,7 +53,9 @@ static bool bind_calls(struct nvml *nvml, void *library)
         !BIND(error_string, "nvmlErrorString") || !BIND(count, "nvmlDeviceGetCount_v2") ||
         !BIND(by_index, "nvmlDeviceGetHandleByIndex_v2") ||
         !BIND(minor, "nvmlDeviceGetMinorNumber") || !BIND(uuid, "nvmlDeviceGetUUID") ||
-        !BIND(name, "nvmlDeviceGetName") || !BIND(cpu_affinity, "nvmlDeviceGetCpuAffinity"))
+        !BIND(name, "nvmlDeviceGetName") || !BIND(cpu_affinity, "nvmlDeviceGetCpuAffinity") ||
+        !BIND(driver_version, "nvmlSystemGetDriverVersion") ||
+        !BIND(memory, "nvmlDeviceGetMemoryInfo"))
         return false;
     if (!BIND(mig_mode, "nvmlDeviceGetMigMode") ||
         !BIND(mig_slots, "nvmlDeviceGetMaxMigDeviceCount") ||
@@ -98,8 +107,8 @@ static int find_capabilities(const struct nvml *nvml, handle instance, unsigned 
 }
 
 /* `instance` is NULL for the whole GPU. */
-static int add_device(const struct nvml *nvml, handle gpu, handle instance, GPtrArray *list,
-                      struct error *err)
+static int add_device(const struct nvml *nvml, unsigned index, handle gpu, handle instance,
+                      GPtrArray *list, struct error *err)
 {
     struct device_number numbers[MAX_DEVICE_NUMBERS] = { { .major = GPU_MAJOR } };
     char uuid[TEXT_BYTES], name[TEXT_BYTES];
@@ -112,6 +121,8 @@ static int add_device(const struct nvml *nvml, handle gpu, handle instance, GPtr
     /* An instance has a name such as "NVIDIA A100 80GB PCIe MIG 1g.10gb". */
     const char *last_space = instance ? strrchr(name, ' ') : NULL;
     device->model = xstrdup(last_space ? last_space + 1 : name);
+    device->driver = xstrdup(nvml->driver);
+    device->nvml_index = index;
     device->is_mig = instance != NULL;
     memcpy(device->numbers, numbers, sizeof numbers);
     device->number_count = instance ? MAX_DEVICE_NUMBERS : 1;
@@ -129,28 +140,37 @@ static int add_gpu(const struct nvml *nvml, unsigned index, GPtrArray *list, str
     unsigned mode = 0, pending = 0, slots = 0;
     if (!nvml->mig_mode || nvml->mig_mode(gpu, &mode, &pending) != NVML_SUCCESS ||
         mode != NVML_DEVICE_MIG_ENABLE)
-        return add_device(nvml, gpu, NULL, list, err);
+        return add_device(nvml, index, gpu, NULL, list, err);
     if (check(nvml, nvml->mig_slots(gpu, &slots), err) < 0)
         return -err->code;
     for (unsigned slot = 0; slot < slots; slot++) {
         handle instance = NULL;
         int result = nvml->mig_by_index(gpu, slot, &instance);
         if (result != NVML_ERROR_NOT_FOUND &&
-            (check(nvml, result, err) < 0 || add_device(nvml, gpu, instance, list, err) < 0))
+            (check(nvml, result, err) < 0 || add_device(nvml, index, gpu, instance, list, err) < 0))
             return -err->code;
     }
     return 0;
 }
 
-int nvml_list_gpus(const struct nvml_paths *paths, GPtrArray *list, struct error *err)
+static int start(const struct nvml_paths *paths, struct nvml *nvml, struct error *err)
 {
     /* It is never unloaded, since it may leave threads behind. */
     void *library = dlopen(paths->library, RTLD_NOW | RTLD_LOCAL);
-    struct nvml nvml = { .proc = paths->proc };
-    if (!library || !bind_calls(&nvml, library))
+    *nvml = (struct nvml){ .proc = paths->proc };
+    if (!library || !bind_calls(nvml, library))
         return error_set(err, ENOENT, "cannot load NVML: %s", dlerror());
-    if (check(&nvml, nvml.init(), err) < 0)
+    if (check(nvml, nvml->init(), err) < 0)
         return error_prefix(err, "cannot start NVML");
+    nvml->driver_version(nvml->driver, sizeof nvml->driver);
+    return 0;
+}
+
+int nvml_list_gpus(const struct nvml_paths *paths, GPtrArray *list, struct error *err)
+{
+    struct nvml nvml;
+    if (start(paths, &nvml, err) < 0)
+        return -err->code;
     unsigned count = 0;
     int result = check(&nvml, nvml.count(&count), err);
     if (result < 0)
@@ -160,4 +180,27 @@ int nvml_list_gpus(const struct nvml_paths *paths, GPtrArray *list, struct error
             result = error_prefix(err, "NVML cannot examine GPU %u", i);
     nvml.shutdown();
     return result;
+}
+
+int nvml_gauge_memory(const struct nvml_paths *paths, const GPtrArray *gpus, uint64_t *used_mib,
+                      struct error *err)
+{
+    struct nvml nvml;
+    if (start(paths, &nvml, err) < 0)
+        return -err->code;
+    uint64_t bytes = 0;
+    int result = 0;
+    for (unsigned i = 0; i < gpus->len && result == 0; i++) {
+        const struct device *device = gpus->pdata[i];
+        handle gpu = NULL;
+        struct nvml_memory memory = { 0 };
+        result =
+            check(&nvml, nvml.by_index(device->nvml_index, &gpu) ?: nvml.memory(gpu, &memory), err);
+        bytes += memory.used;
+    }
+    nvml.shutdown();
+    if (result < 0)
+        return error_prefix(err, "NVML cannot tell how much GPU memory it has");
+    *used_mib = bytes >> 20;
+    return 0;
 }

@@ -43,6 +43,19 @@ static void try_again(void *argument, const char *why)
     uplink->retry_ms = MIN(2 * uplink->retry_ms, LAST_RETRY_MS);
 }
 
+static void report_gpu_makes(const struct uplink *uplink)
+{
+    g_auto(GStrv) makes = devices_list_makes(uplink->node->devices, NULL);
+    GpuMakes report = GPU_MAKES__INIT;
+    report.makes = makes;
+    report.n_makes = g_strv_length(makes);
+    FromNode message = FROM_NODE__INIT;
+    message.kind_case = FROM_NODE__KIND_GPU_MAKES;
+    message.gpu_makes = &report;
+    if (report.n_makes)
+        link_send(uplink->link, &message);
+}
+
 static void on_welcome(struct uplink *uplink, const Welcome *welcome)
 {
     struct node *node = uplink->node;
@@ -61,6 +74,7 @@ static void on_welcome(struct uplink *uplink, const Welcome *welcome)
         MAX(welcome->memory_mib, installed_mib * (100 - SYSTEM_MEMORY_PERCENT) / 100);
     node->reclaim_deadline_ms = (int64_t)welcome->reclaim_deadline_s * 1000;
     node->image_cap_mib = welcome->image_cap_mib;
+    report_gpu_makes(uplink);
     attempts_report_all(node->attempts);
     event_active(node->start_waiting, EV_TIMEOUT, 0);
 }

@@ -88,7 +88,9 @@ def test_an_owner_gets_a_guests_gpus_only_when_the_guest_is_gone(gpu_cluster):
     assert cluster.wait_for_output("bob", owner, "in") == "opens 0 1 2.\nin\n"
 
     cluster.wait_for_state(guest, "PENDING")
-    assert "the state of a GPU" in cluster.output("jane", "scontrol", "show", "job", guest)
+    assert "only the state of NVIDIA's GPUs" in cluster.output(
+        "jane", "scontrol", "show", "job", guest
+    )
     touch(cluster, "stop")
     touch(cluster, "stop", user="bob")
     assert cluster.wait_for_end(guest) == "COMPLETED"

@@ -204,6 +204,31 @@ static void a_file_that_is_a_gpu_of_nvml_keeps_its_place_unless_it_is_divided(vo
     assert_string_equal(found->type, "a100");
 }
 
+static void only_whole_gpus_of_nvml_can_be_saved(void **state)
+{
+    autodevices struct devices *devices =
+        node_with(&FAKE, GRES("gpu", NULL, 7), GRES("fpga", NULL, 1, FILES("/dev/null")));
+    uint64_t mib = 0;
+    struct error err;
+    assert_int_equal(devices_gauge(devices, IDS("GPU-a", "GPU-d"), &mib, &err), 0);
+    assert_int_equal(mib, 4 << 10);
+    assert_int_equal(devices_gauge(devices, IDS("GPU-a", "MIG-y"), &mib, &err), -ENOTSUP);
+    assert_non_null(strstr(err.message, "MIG"));
+    assert_int_equal(devices_gauge(devices, IDS("/dev/null"), &mib, &err), -ENOTSUP);
+    assert_int_equal(devices_gauge(devices, IDS("GPU-gone"), &mib, &err), -ENODEV);
+}
+
+static void a_node_offers_no_make_for_a_type_of_several_models(void **state)
+{
+    autodevices struct devices *devices =
+        node_with(&FAKE, GRES("gpu", "a100", 3), GRES("gpu", NULL, 2));
+    g_auto(GStrv) offered = devices_list_makes(devices, NULL);
+    assert_int_equal(g_strv_length(offered), 1);
+    assert_string_equal(offered[0], "a100/NVIDIA A100-SXM4-80GB/580.65.06");
+    g_auto(GStrv) needed = devices_list_makes(devices, IDS("GPU-d"));
+    assert_string_equal(needed[0], "/NVIDIA A100-SXM4-80GB/580.65.06");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -219,6 +244,8 @@ int main(void)
         cmocka_unit_test(each_cause_of_missing_gpus_is_named),
         cmocka_unit_test(other_resources_are_fenced_if_they_have_files_and_else_only_counted),
         cmocka_unit_test(a_file_that_is_a_gpu_of_nvml_keeps_its_place_unless_it_is_divided),
+        cmocka_unit_test(only_whole_gpus_of_nvml_can_be_saved),
+        cmocka_unit_test(a_node_offers_no_make_for_a_type_of_several_models),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

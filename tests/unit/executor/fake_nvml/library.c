@@ -121,3 +121,16 @@ int nvmlDeviceGetComputeInstanceId(const struct device *instance, unsigned *id)
     *id = 0;
     return SUCCESS;
 }
+
+int nvmlSystemGetDriverVersion(char *text, unsigned size)
+{
+    snprintf(text, size, "580.65.06");
+    return SUCCESS;
+}
+
+/* Total, free and used. A GPU has as many GiB in use as its minor number. */
+int nvmlDeviceGetMemoryInfo(const struct device *gpu, unsigned long long bytes[3])
+{
+    bytes[2] = (unsigned long long)gpu->minor << 30;
+    return SUCCESS;
+}
