@@ -19,7 +19,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 enable_testing()
-foreach(folder common partitions scheduler checkpoint executor cli tests/unit)
+foreach(folder common partitions scheduler checkpoint executor cli tests/unit tests/fake_cuda)
   add_subdirectory(${folder})
 endforeach()
 add_executable(bench-holder tests/bench/holder.c)

@@ -19,6 +19,11 @@ from test_devices import (
     test_a_new_executor_knows_which_gpus_are_taken_and_fences_outlive_the_old,
     test_an_owner_gets_a_guests_gpus_only_when_the_guest_is_gone,
 )
+from test_gpu_checkpoints import (
+    make_site,
+    test_a_job_resumes_on_another_gpu_of_its_model_and_on_no_other,
+    test_the_memory_limit_makes_way_for_the_gpus_and_comes_back,
+)
 from test_limits import (
     test_a_fork_bomb_stops_at_its_limit_and_the_same_users_other_job_forks_on,
     test_a_resumed_job_has_no_swap_beyond_its_memory,

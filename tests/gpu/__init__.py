@@ -1,0 +1,1 @@
+"""./run test gpu: the one check that needs a real GPU."""
