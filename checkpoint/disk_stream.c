@@ -95,9 +95,25 @@ static int make_room(struct disk_stream *stream)
     return disk_queue_pop(&stream->queue, &oldest);
 }
 
+static int write_through_cache(struct disk_stream *stream, uint64_t size, disk_stream_mover *source,
+                               void *context)
+{
+    struct output *output = &stream->output;
+    while (size > 0 && !output->failure) {
+        struct disk_request request = { output->fd, true, output->filled, stream->ring,
+                                        MIN(size, STEP_BYTES) };
+        output->failure = source(context, request.data, request.size) ?: disk_request_run(&request);
+        output->queued = output->filled += request.size;
+        size -= request.size;
+    }
+    return output->failure;
+}
+
 int disk_stream_write(struct disk_stream *stream, uint64_t size, disk_stream_mover *source,
                       void *context)
 {
+    if (!stream->expects_large)
+        return write_through_cache(stream, size, source, context);
     struct output *output = &stream->output;
     while (size > 0 && !output->failure) {
         size_t step = MIN(size, STEP_BYTES - output->filled % STEP_BYTES);

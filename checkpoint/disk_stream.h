@@ -19,7 +19,8 @@ static inline void disk_stream_cleanup(struct disk_stream **stream)
     disk_stream_free(*stream);
 }
 
-/* Makes large files faster to write, at a cost that small ones would notice. Comes between files.
+/* Until this is called, between two files, all writes go through the page cache and one small
+ * buffer.
  */
 void disk_stream_expect_large(struct disk_stream *stream);
 
