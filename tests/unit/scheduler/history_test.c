@@ -319,6 +319,7 @@ static void wind_down(struct cluster *c)
     }
     for (uint32_t id = 1; id <= c->records->len; id++)
         control_as(c, ROOT, CONTROL(RELEASE), id, NULL);
+    settle(c);
     bool busy = true;
     for (int round = 0; busy; round++) {
         assert_in_range(round, 0, MOST_ROUNDS);
