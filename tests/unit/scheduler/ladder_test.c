@@ -109,11 +109,11 @@ static void a_guest_at_its_barrier_leaves_in_place_of_being_suspended(void **sta
     save_parts(c, guest);
     save_parts(c, guest);
     attempt_start(c, attempt_of(c, guest));
-    /* Were it thawed before its first node is heard, the barrier would open without that part. */
-    c->machines[0].lags = true;
-    control(c, CONTROL(CANCEL), submit_owner(c, .memory = 1), NULL);
+    /* Were it thawed before its nodes are heard, the barrier could open without a part. */
+    c->machines[0].lags = c->machines[1].lags = true;
+    submit_owner(c, .memory = 1);
     assert_state(c, guest, DISPLACED);
-    c->machines[0].lags = false;
+    c->machines[0].lags = c->machines[1].lags = false;
     perform_actions(c);
     assert_waits(c, guest, "Checkpointed");
 }
