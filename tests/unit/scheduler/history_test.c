@@ -186,6 +186,7 @@ static void run(struct cluster *c, struct attempt *attempt)
     } else if (attempt->share == 0 && (!has_faults || one_in(4))) {
         seen.thaws += attempt->order == ORDER__KIND__THAW;
         seen.barriers += attempt->is_anchored;
+        record_of(c, attempt->job)->has_mishap |= attempt->wait_status != 0;
         attempt_end(c, attempt, OUTCOME(EXITED));
     }
 }

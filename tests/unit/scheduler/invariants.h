@@ -2,19 +2,13 @@
  * clusters of a few nodes, whose partitions set no limits. */
 #pragma once
 
-#include "cluster.h"
+#include "protocol.h"
 
 enum {
     MOST_NODES = 5
 };
 
 void check_invariants(const struct cluster *cluster);
-
-/* For a node that has just been given up for lost. */
-void check_that_nobody_waits_for(const struct cluster *cluster, unsigned node);
-
-/* Whether the job has a share or an image there. */
-bool uses_node(const struct cluster *cluster, uint32_t job, unsigned node);
 
 /* Whether the request could run in the partition if that were idle. It must name its memory, and
  * at most one node each in its --nodelist and --exclude. */
