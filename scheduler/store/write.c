@@ -16,6 +16,7 @@ struct change {
 
 struct batch {
     GArray *changes;
+    GHashTable *job_changes; /* By job id: an index into changes. */
 };
 
 static void change_clear(void *argument)
@@ -33,12 +34,14 @@ struct batch *batch_new(void)
     struct batch *batch = xcalloc(1, sizeof *batch);
     batch->changes = g_array_new(false, false, sizeof(struct change));
     g_array_set_clear_func(batch->changes, change_clear);
+    batch->job_changes = g_hash_table_new(NULL, NULL);
     return batch;
 }
 
 void batch_free(struct batch *batch)
 {
     g_array_unref(batch->changes);
+    g_hash_table_unref(batch->job_changes);
     free(batch);
 }
 
@@ -142,6 +145,16 @@ void batch_put_job(struct batch *batch, uint32_t submission, const JobStatus *st
         .exit_code = ended ? (int)job_exit_code(status) : -1,
         .record = message_pack(status),
     };
+    /* Each node of a wide job changes it, and only the last word counts. */
+    void *id = GUINT_TO_POINTER(status->id), *index = NULL;
+    if (g_hash_table_lookup_extended(batch->job_changes, id, NULL, &index)) {
+        struct change *earlier =
+            &g_array_index(batch->changes, struct change, GPOINTER_TO_UINT(index));
+        change_clear(earlier);
+        *earlier = change;
+        return;
+    }
+    g_hash_table_insert(batch->job_changes, id, GUINT_TO_POINTER(batch->changes->len));
     g_array_append_val(batch->changes, change);
 }
 
