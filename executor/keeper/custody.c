@@ -24,6 +24,7 @@
 enum {
     LONGEST_FREEZE_MS = 60 * 60 * 1000,
     LONGEST_LONE_PAUSE_MS = 60 * 1000, /* With no executor to lift its ceiling. */
+    CEILING_LOOK_MS = 50,
     BYTES_PER_BLOCK = 512,
     START_PATIENCE_MS = 10 * 60 * 1000,
     CALL_OFF_PATIENCE_MS = 1000,
@@ -74,7 +75,9 @@ static void begin_restore(struct custody *custody)
         fail_node(custody, &err);
     custody->agent = manifest->root_pid;
     custody->refills_gpus = manifest->cuda != NULL;
-    custody->was_warned = manifest->was_warned;
+    /* After a checkpoint at its time limit it has a new limit, and so a new warning, before it. */
+    custody->was_warned =
+        manifest->was_warned && status_of(custody)->run_ms > status_of(custody)->limit_base_ms;
     custody->was_out_of_memory = manifest->was_out_of_memory;
     enter_phase(custody, RESTORING, report_fd, criu_patience_ms(custody));
 }
@@ -109,8 +112,6 @@ void custody_begin(struct custody *custody, Assignment *assignment)
 
 static void leave(struct custody *custody, const Order *order)
 {
-    if (order->why && is_first_node(custody))
-        explain_order(custody, order);
     announce_order(custody, order);
     if (order->kind == ORDER__KIND__EVICT) {
         evict(custody, order);
@@ -128,8 +129,11 @@ static void obey_while_whole(struct custody *custody, const Order *order)
     case ORDER__KIND__THAW:
         if (custody->phase != RUNNING && custody->phase != PAUSED)
             thaw(custody);
+        else if (custody->phase == RUNNING && custody->assignment->job_cgroup)
+            set_frozen(custody, false); /* Its executor froze it, for an order that never came. */
         break;
     case ORDER__KIND__FREEZE:
+        custody->grace_s = order->grace_s;
         if (custody->phase != FROZEN)
             freeze(custody, FROZEN, order->without_limit ? -1 : LONGEST_FREEZE_MS);
         break;
@@ -172,9 +176,8 @@ static void read_start(struct custody *custody)
 
 static void resume(struct custody *custody)
 {
-    message_free(take_pointer(&custody->finding));
     sandbox_offer_to_oom_killer(false);
-    custody->phase = RESUMING;
+    enter_phase(custody, RESUMING, take_fd(&custody->report_fd), criu_patience_ms(custody));
     worker_allow(custody->report_fd);
 }
 
@@ -189,7 +192,8 @@ static void read_restore(struct custody *custody)
         Finding finding = FINDING__INIT;
         finding.kind = FINDING__KIND__RESTORED;
         finding.round = status_of(custody)->round;
-        custody->phase = RESTORED;
+        /* Another node, or the scheduler, may take any time. */
+        enter_phase(custody, RESTORED, take_fd(&custody->report_fd), -1);
         custody->finding = message_copy(&finding);
     } else {
         resume(custody);
@@ -235,8 +239,6 @@ static void obey_while_dumping(struct custody *custody, const Order *order)
     if (order->kind != ORDER__KIND__STOP && order->kind != ORDER__KIND__EVICT)
         return;
     signal_all(SIGKILL);
-    if (order->why && is_first_node(custody))
-        explain_order(custody, order);
     announce_order(custody, order);
     finish(custody, ATTEMPT_END__OUTCOME__STOPPED);
 }
@@ -244,7 +246,8 @@ static void obey_while_dumping(struct custody *custody, const Order *order)
 /* It may have been frozen by its executor, for an owner who now wants its place. */
 static void obey_while_ending(struct custody *custody, const Order *order)
 {
-    if (custody->phase == WARNED && order->cause == STOP_CAUSE__CANCEL) {
+    if (custody->phase == WARNED && !allows_warning(order)) {
+        give_way(custody);
         stop(custody, custody->stop_outcome);
         return;
     }
@@ -281,7 +284,7 @@ void custody_obey(struct custody *custody, const Order *order)
 {
     switch (order->kind) {
     case ORDER__KIND__SIGNAL:
-        if (custody->phase == RUNNING || custody->phase == PAUSED || custody->phase >= WARNED)
+        if (custody->phase >= RUNNING && custody->phase != SAVING)
             signal_job(custody, (int)order->signal, order->target);
         break;
     case ORDER__KIND__HURRY:
@@ -338,6 +341,7 @@ static void pass_deadline(struct custody *custody)
         break;
     case FROZEN:
         eviction.kind = ORDER__KIND__EVICT;
+        eviction.grace_s = custody->grace_s;
         eviction.why = "an owner kept its CPUs for longer than a job may stay frozen";
         leave(custody, &eviction);
         break;
@@ -362,6 +366,8 @@ static void keep_below_ceiling(struct custody *custody)
         freeze(custody, PAUSED, LONGEST_LONE_PAUSE_MS);
     else if (custody->phase == PAUSED && !is_reached)
         thaw(custody);
+    else if (custody->phase == STOPPING && (is_reached || custody->stops_paused))
+        set_frozen(custody, custody->stops_paused = is_reached);
 }
 
 int custody_keep_time(struct custody *custody)
@@ -372,6 +378,9 @@ int custody_keep_time(struct custody *custody)
     keep_below_ceiling(custody);
     int64_t next =
         custody->phase == RUNNING ? time_limit_enforce(custody, now) : custody->phase_deadline;
+    /* Its SIGTERM may free the memory, and nothing tells of that. */
+    if (custody->stops_paused && next > now + CEILING_LOOK_MS)
+        return CEILING_LOOK_MS;
     if (!next)
         return -1;
     return next - now < INT_MAX ? (int)(next - now) : INT_MAX;

@@ -49,10 +49,12 @@ struct custody {
     unsigned examinations;
     bool refills_gpus; /* It is then RESUMING for as long as that takes. */
     bool was_warned, was_out_of_memory, is_at_limit;
-    bool has_grace;   /* While WARNED: the site has promised it the time. */
-    Order *saving;    /* The last EXAMINE or CHECKPOINT, until the job runs on. */
-    Order *postponed; /* One that came before it had resumed. */
-    Finding *finding; /* While RESTORED or WAITING. */
+    bool stops_paused; /* While STOPPING: it is at its ceiling. */
+    uint32_t grace_s;  /* While FROZEN: what it gets if that lasts too long. */
+    bool has_grace;    /* While WARNED: the site has promised it the time. */
+    Order *saving;     /* The last EXAMINE or CHECKPOINT, until the job runs on. */
+    Order *postponed;  /* One that came before it had resumed. */
+    Finding *finding;  /* While RESTORED or WAITING. */
     struct ceiling ceiling;
     struct kept_sockets kept;
     AttemptEnd__Outcome stop_outcome;

@@ -93,7 +93,6 @@ void await_answer(struct custody *custody, const Finding *finding)
 /* Frozen, so that a shell cannot see its command die and run on before its own signal comes. */
 static void terminate(struct custody *custody)
 {
-    ceiling_set(&custody->ceiling, custody->assignment->job_cgroup, 0);
     set_frozen(custody, true);
     sigqueue(custody->agent, AGENT_SIGNAL_STOP, (union sigval){ 0 });
     signal_all(SIGTERM);
@@ -116,18 +115,25 @@ void give_way(const struct custody *custody)
     file_set(AT_FDCWD, session, "19", &ignored);
 }
 
+bool allows_warning(const Order *order)
+{
+    return !order->leaves_quietly &&
+           (order->cause == STOP_CAUSE__NONE_GIVEN || order->cause == STOP_CAUSE__OWNER_CANCELS);
+}
+
 /* In its grace time it competes with the owner, or it might not get to save its state. */
 void evict(struct custody *custody, const Order *order)
 {
     const WarningSignal *warning = request_of(custody)->warning;
     uint32_t grace_s = order->grace_s, kill_wait_s = custody->assignment->launch->kill_wait_s;
     sandbox_offer_to_oom_killer(true);
+    ceiling_set(&custody->ceiling, custody->assignment->job_cgroup, 0); /* Nobody would raise it. */
     custody->has_grace = grace_s > 0;
     if (!custody->has_grace)
         give_way(custody);
     if (warning && !grace_s)
         grace_s = warning->lead_s < kill_wait_s ? warning->lead_s : kill_wait_s;
-    if (order->leaves_quietly || grace_s == 0) {
+    if (!allows_warning(order) || grace_s == 0) {
         stop(custody, ATTEMPT_END__OUTCOME__STOPPED);
         return;
     }

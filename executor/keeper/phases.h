@@ -25,6 +25,9 @@ void await_answer(struct custody *custody, const Finding *finding);
 /* SIGTERM now, and SIGKILL after KillWait. */
 void stop(struct custody *custody, AttemptEnd__Outcome outcome);
 
+/* A job that has lost its script, or would have to stop anyway, has no state worth saving. */
+bool allows_warning(const Order *order);
+
 /* For a job that an owner has displaced: its warning, its grace time, and then stop(). */
 void evict(struct custody *custody, const Order *order);
 

@@ -87,7 +87,7 @@ static int start_worker(struct custody *custody, struct error *err)
     Manifest facts = MANIFEST__INIT;
     facts.root_pid = custody->agent;
     facts.last_pid = sandbox_last_pid(err);
-    MESSAGE_SET(&facts, was_warned, custody->was_warned && !custody->is_at_limit);
+    MESSAGE_SET(&facts, was_warned, custody->was_warned);
     MESSAGE_SET(&facts, was_out_of_memory, was_out_of_memory(custody));
     int report_fd = facts.last_pid < 0
                         ? -1

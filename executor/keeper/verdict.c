@@ -93,7 +93,7 @@ void explain_loss(struct custody *custody, const char *note)
               note);
 }
 
-void explain_order(struct custody *custody, const Order *order)
+static void explain_order(struct custody *custody, const Order *order)
 {
     custody->is_at_limit = order->cause == STOP_CAUSE__TIME_IS_UP;
     if (custody->is_at_limit || order->cause == STOP_CAUSE__NONE_GIVEN)
@@ -118,8 +118,10 @@ void fail_node(struct custody *custody, const struct error *err)
     finish(custody, ATTEMPT_END__OUTCOME__NEVER_RAN);
 }
 
-void announce_order(const struct custody *custody, const Order *order)
+void announce_order(struct custody *custody, const Order *order)
 {
+    if (order->why && is_first_node(custody))
+        explain_order(custody, order);
     if (order->cause == STOP_CAUSE__CANCEL)
         announce(custody, "CANCELLED", "");
     else if (order->cause == STOP_CAUSE__TIME_IS_UP)

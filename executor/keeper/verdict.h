@@ -16,12 +16,11 @@ _Noreturn void fail_launch(struct custody *custody, const struct error *err);
 _Noreturn void fail_restore(struct custody *custody, const struct error *err);
 _Noreturn void fail_node(struct custody *custody, const struct error *err);
 
-/* Tells the user why the job loses its progress: by this sentence, or by the order's. */
+/* Tells the user why the job loses its progress. */
 void explain_loss(struct custody *custody, const char *note);
-void explain_order(struct custody *custody, const Order *order);
 
-/* Slurm's lines on a job that is being stopped. */
+/* Slurm's lines on a job that is being stopped. The second gives the order's reason first. */
 void announce(const struct custody *custody, const char *event, const char *cause);
-void announce_order(const struct custody *custody, const Order *order);
+void announce_order(struct custody *custody, const Order *order);
 
 bool was_out_of_memory(const struct custody *custody);

@@ -201,6 +201,7 @@ struct worker_report worker_read(int fd)
         report.kind = WORKER_FAILED;
         error_set(&report.err, EOWNERDEAD, "the process that ran CRIU was killed");
     }
+    report.err.message[sizeof report.err.message - 1] = '\0';
     return report;
 }
 
