@@ -3,7 +3,7 @@
  *   identity, cgroups, agent, cache/, trash/
  *   spare/    becomes the next of these:
  *   attempts/JOB.ATTEMPT/
- *       record, keeper.sock, anchor.sock, end
+ *       record, keeper.sock, anchor.sock, end, displaced
  *       hosts     the job's /etc/hosts, if its node is not named as the host is
  *       files/    script, agent and tmp/: what the job sees at the job mount
  *       fetched/  the image that it resumes from, if that came from another node
@@ -27,6 +27,7 @@
 #define ATTEMPT_ANCHOR "anchor.sock" /* Gives the sockets that its image needs. */
 #define ATTEMPT_END_FILE "end"
 #define ATTEMPT_END_RESERVED "end.spare" /* Its name until the keeper has a job. */
+#define ATTEMPT_DISPLACED "displaced"    /* Empty. There while it has given up its CPUs. */
 #define ATTEMPT_HOSTS "hosts"
 #define ATTEMPT_FILES "files"
 #define ATTEMPT_FETCHED "fetched"

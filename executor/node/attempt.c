@@ -123,6 +123,7 @@ static void conclude(struct attempt *attempt, AttemptEnd *end)
     event_del(attempt->timer);
     message_free(take_pointer(&attempt->launch));
     message_free(take_pointer(&attempt->delayed_order));
+    g_queue_clear_full(&attempt->early_orders, message_free);
     message_free(take_pointer(&attempt->finding));
     attempt->image_mib = (end->image_bytes + (1 << 20) - 1) >> 20;
     attempts_note_dump(attempt->node->attempts, attempt);
@@ -266,6 +267,8 @@ static void on_keeper_message(void *owner, void *received)
     attempt->finding = take_pointer(&state->finding);
     if (attempt->finding)
         uplink_report_finding(attempt->node->uplink, &attempt->id, attempt->finding);
+    if (attempt->has_started)
+        attempt_obey_early_orders(attempt);
 }
 
 static void on_keeper_closed(void *owner, const char *why)

@@ -49,6 +49,7 @@ struct attempt {
     struct event *memory_timer;
     struct memory_marks memory_marks;
     Order *delayed_order;
+    GQueue early_orders; /* Those that wait for it to start. */
 };
 
 /* Takes the message. */

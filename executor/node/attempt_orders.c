@@ -1,4 +1,6 @@
 /* Orders, on their way to a keeper. What an owner waits for is done here, without the keeper. */
+#include <sys/stat.h>
+
 #include "common/clock.h"
 #include "common/link.h"
 #include "common/log.h"
@@ -51,9 +53,18 @@ static int take_cpus_again(struct attempt *attempt, struct error *err)
     return attempt_save_record(attempt, err);
 }
 
+/* An executor that took over without knowing would let an owner have memory that the job holds.
+ * That owner is waiting, and an empty file is quicker than a new record. */
+static void set_displaced(struct attempt *attempt, bool is_displaced)
+{
+    attempt->is_displaced = is_displaced;
+    autofree char *path = attempt_path(attempt, ATTEMPT_DISPLACED);
+    if ((is_displaced ? mknod(path, S_IFREG | 0600, 0) : unlink(path)) < 0)
+        log_line("job %u: cannot update %s: %m", attempt->id.job, path);
+}
+
 static void displace(struct attempt *attempt, const Order *order)
 {
-    attempt->is_displaced = true;
     attempt_give_up_cpus(attempt);
     /* Before it has started, and while it is being saved, a CRIU may need it thawed. */
     if (!attempt->has_started || attempt->saving_since || attempt->keeper_is_saving)
@@ -69,13 +80,16 @@ static void change_course(struct attempt *attempt, const Order *order)
 {
     struct error err;
     if (order->kind == ORDER__KIND__THAW && attempt->is_displaced) {
-        attempt->is_displaced = false;
         if (take_cpus_again(attempt, &err) < 0)
             log_line("job %u: %s", attempt->id.job, err.message);
+        set_displaced(attempt, false);
     }
     if (order->kind != ORDER__KIND__STOP && order->kind != ORDER__KIND__THAW &&
-        order->departure == DEPARTURE__STAYS && !attempt->is_displaced)
+        order->departure == DEPARTURE__STAYS && !attempt->is_displaced) {
         displace(attempt, order);
+        set_displaced(attempt, true);
+    }
+    attempt->is_hurried &= attempt->is_displaced;
     attempt->stays_frozen = order->kind == ORDER__KIND__FREEZE;
     attempt->saving_since = saves(order) ? attempt->saving_since ?: steady_clock_ms() : 0;
     attempt->image_mib = saves(order) ? attempt->image_mib : 0;
@@ -88,16 +102,48 @@ static void change_course(struct attempt *attempt, const Order *order)
     }
 }
 
+/* A signal needs processes. A checkpoint that no owner waits for must not call a part off, since
+ * the job's other parts may have work to lose; one that resumes is told by it that it may. */
+static bool awaits_start(const struct attempt *attempt, const Order *order)
+{
+    return attempt->stage <= KEPT && !attempt->has_started &&
+           (order->kind == ORDER__KIND__SIGNAL ||
+            (order->departure != DEPARTURE__STAYS && !attempt->resumes));
+}
+
+/* Only the last course counts, and each signal once. Other orders have the signal 0. */
+static void drop_superseded(GQueue *orders, const Order *order)
+{
+    for (GList *item = orders->head; item; item = item->next) {
+        Order *earlier = item->data;
+        if (earlier->signal == order->signal && earlier->target == order->target) {
+            g_queue_delete_link(orders, item);
+            message_free(earlier);
+            return;
+        }
+    }
+}
+
+void attempt_obey_early_orders(struct attempt *attempt)
+{
+    while (!g_queue_is_empty(&attempt->early_orders)) {
+        automessage Order *order = g_queue_pop_head(&attempt->early_orders);
+        attempt_obey(attempt, order);
+    }
+}
+
 void attempt_obey(struct attempt *attempt, const Order *order)
 {
-    bool is_signal = order->kind == ORDER__KIND__SIGNAL;
-    if (attempt->stage == KEPT && is_signal)
+    drop_superseded(&attempt->early_orders, order);
+    if (awaits_start(attempt, order))
+        g_queue_push_tail(&attempt->early_orders, message_copy(order));
+    else if (attempt->stage == KEPT && order->kind == ORDER__KIND__SIGNAL)
         attempt_tell_keeper(attempt, order);
     else if (attempt->stage == KEPT)
         change_course(attempt, order);
     else if (attempt->stage == ENDED)
         uplink_report_ended(attempt->node->uplink, attempt->end);
-    else if (attempt->stage <= WAITING && !is_signal && order->kind != ORDER__KIND__THAW)
+    else if (attempt->stage <= WAITING && order->kind != ORDER__KIND__THAW)
         attempt_end_as(attempt, ATTEMPT_END__OUTCOME__NEVER_RAN, NULL);
 }
 

@@ -28,3 +28,6 @@ void attempt_give_up_cpus(struct attempt *attempt);
 /* After this long, it sends its delayed order if it has one, and else goes on clearing up. */
 void attempt_wake_after(struct attempt *attempt, int64_t ms);
 void attempt_tell_keeper(struct attempt *attempt, const Order *order);
+
+/* For one that has just started. */
+void attempt_obey_early_orders(struct attempt *attempt);

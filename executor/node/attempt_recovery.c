@@ -64,9 +64,13 @@ struct attempt *attempt_take_over(struct node *node, const AttemptId *id)
     }
     attempt->keeper_pid = process.pid;
     attempt->resumes = record->resumes;
-    attempt->cpus = g_array_new(false, false, sizeof(uint32_t));
-    g_array_append_vals(attempt->cpus, record->cpus, (unsigned)record->n_cpus);
-    cpus_retake(node->cpus, attempt->cpus);
+    autofree char *mark = attempt_path(attempt, ATTEMPT_DISPLACED);
+    attempt->is_displaced = access(mark, F_OK) == 0;
+    if (!attempt->is_displaced) {
+        attempt->cpus = g_array_new(false, false, sizeof(uint32_t));
+        g_array_append_vals(attempt->cpus, record->cpus, (unsigned)record->n_cpus);
+        cpus_retake(node->cpus, attempt->cpus);
+    }
     attempt_watch_keeper(attempt, process);
     return attempt;
 }

@@ -39,12 +39,22 @@ static bool is_leaving(const struct attempt *attempt)
     return attempt->stage == KEPT && attempt->is_displaced && !attempt->stays_frozen;
 }
 
+/* Whether memory is held that the scheduler takes to be free: by displaced jobs, or for GPUs. */
+static bool has_unbooked_memory(const struct handover *handover)
+{
+    for (unsigned i = 0; i < handover->attempts->len; i++) {
+        const struct attempt *attempt = handover->attempts->pdata[i];
+        if (holds_memory(attempt) && (attempt->is_displaced || attempt->gpu_mib))
+            return true;
+    }
+    return false;
+}
+
 /* What there is for those that want memory. Displaced jobs count by their limits if that leaves
  * enough, which spares an owner the wait for their cgroups to be read. */
 static int64_t memory_left(const struct handover *handover)
 {
     int64_t left = (int64_t)handover->node->memory_mib, wanted = 0, displaced = 0;
-    bool lends_room = false; /* To GPU memory, of which the scheduler knows nothing. */
     for (unsigned i = 0; i < handover->attempts->len; i++) {
         const struct attempt *attempt = handover->attempts->pdata[i];
         if (wants_memory(attempt))
@@ -53,9 +63,8 @@ static int64_t memory_left(const struct handover *handover)
             displaced += (int64_t)attempt_memory_limit(attempt);
         else if (holds_memory(attempt))
             left -= (int64_t)attempt_memory_limit(attempt);
-        lends_room |= holds_memory(attempt) && attempt->gpu_mib;
     }
-    if ((displaced == 0 && !lends_room) || wanted == 0 || left - displaced >= wanted)
+    if (wanted == 0 || !has_unbooked_memory(handover) || left - displaced >= wanted)
         return wanted;
     for (unsigned i = 0; i < handover->attempts->len; i++) {
         const struct attempt *attempt = handover->attempts->pdata[i];
@@ -120,26 +129,43 @@ static void hurry_all(const struct handover *handover)
                           "the owner needed its place, and could wait no longer", false);
 }
 
+/* One that resumes is a guest itself, for which no owner should wait and no guest lose its work. */
+static bool is_patient(const struct attempt *attempt)
+{
+    return attempt->resumes;
+}
+
+/* Those that want memory, in the order in which they get it. The caller unrefs the array. */
+static GPtrArray *line_up(const struct handover *handover)
+{
+    GPtrArray *line = g_ptr_array_new();
+    int impatient = 0;
+    for (unsigned i = 0; i < handover->attempts->len; i++) {
+        struct attempt *attempt = handover->attempts->pdata[i];
+        if (wants_memory(attempt))
+            g_ptr_array_insert(line, is_patient(attempt) ? -1 : impatient++, attempt);
+        else
+            attempt->is_blocked = false;
+    }
+    return line;
+}
+
 static void look(evutil_socket_t fd, short events, void *argument)
 {
     struct handover *handover = argument;
-    if (!handover->node->memory_mib)
-        return; /* It is called again after the Welcome. */
+    if (!handover->node->memory_mib && has_unbooked_memory(handover))
+        return; /* It is called again after the Welcome, and when they have gone. */
     int64_t now = steady_clock_ms(), longest_ms = -1;
     int64_t left = memory_left(handover);
     bool is_settled = true;
-    for (unsigned i = 0; i < handover->attempts->len; i++) {
-        struct attempt *attempt = handover->attempts->pdata[i];
-        if (!wants_memory(attempt)) {
-            attempt->is_blocked = false;
-            continue;
-        }
+    g_autoptr(GPtrArray) line = line_up(handover);
+    for (unsigned i = 0; i < line->len; i++) {
+        struct attempt *attempt = line->pdata[i];
         attempt->blocked_ms += attempt->is_blocked ? now - handover->looked_at : 0;
         attempt->is_blocked = serve(handover->node, attempt, left);
         left -= (int64_t)attempt_memory_limit(attempt);
         is_settled &= !wants_memory(attempt);
-        /* One that resumes is a guest itself, for which no other should lose its work. */
-        if (attempt->is_blocked && !attempt->resumes)
+        if (attempt->is_blocked && !is_patient(attempt))
             longest_ms = MAX(longest_ms, attempt->blocked_ms);
     }
     handover->looked_at = now;
