@@ -95,6 +95,16 @@ def job_processes(cluster, node, job):
         return [int(pid) for pid in members]
 
 
+def is_frozen(cluster, node, job):
+    return Path(job_cgroup(cluster, node, job), "cgroup.freeze").read_text() == "1\n"
+
+
+def park_on_hold(cluster, job):
+    """Checkpoints a job, which then waits for scontrol release."""
+    cluster.run("root", "scontrol", "hold", job)
+    cluster.run("root", "scontrol", "checkpoint", job)
+
+
 def parent_of(pid):
     with open(f"/proc/{pid}/stat") as stat:
         return int(stat.read().rpartition(")")[2].split()[1])
@@ -111,7 +121,8 @@ def keeper_of(cluster, node, job):
 
 @contextlib.contextmanager
 def stopped(pid):
-    """A keeper that is stopped never dumps, so its guest goes on holding memory."""
+    """A keeper that is stopped never dumps, so its guest goes on holding memory. An executor gets
+    all at once what was sent to it meanwhile."""
     with os.fdopen(os.pidfd_open(pid)) as process:
         signal.pidfd_send_signal(process.fileno(), signal.SIGSTOP)
         try:

@@ -5,7 +5,18 @@ import signal
 import socket
 
 import pytest
-from condo import TWO_NODES, details, keeper_of, leave, park, reclaim, start_guest, touch
+from condo import (
+    TWO_NODES,
+    details,
+    is_frozen,
+    keeper_of,
+    leave,
+    park,
+    reclaim,
+    start_guest,
+    stopped,
+    touch,
+)
 
 # Rank 0 streams numbered blocks to rank 1, which sends them back, until there is a file "stop".
 STREAM = """
@@ -243,3 +254,27 @@ def test_a_job_on_one_node_with_data_stuck_in_a_connection_waits_for_that_node(c
     assert cluster.wait_for_end(guest) == "COMPLETED"
     assert cluster.job(guest).nodes == "n1"
     assert cluster.job_output("jane", guest) == "ready\nTrue\n"
+
+
+def test_a_checkpoint_on_demand_waits_for_a_node_that_has_yet_to_start_its_part(cluster):
+    with stopped(cluster.pid("n2")):
+        guest = start_guest(cluster, "echo ready; srun echo step", "-N2", "--no-requeue")
+        command = cluster.spawn("jane", "scontrol", "checkpoint", guest)
+        cluster.wait_until(lambda: is_frozen(cluster, "n1", guest), "the examination")
+    assert command.wait(30) == 0, command.stderr.read()
+    assert cluster.wait_for_end(guest) == "COMPLETED"
+    assert cluster.job_output("jane", guest) == "ready\nstep\nstep\n"
+
+
+def test_tasks_on_every_node_are_warned_of_each_time_limit(cluster):
+    task = """
+        #!/usr/bin/python3
+        import signal
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGWINCH])
+        for _ in range(2):
+            signal.sigwait([signal.SIGWINCH])
+    """
+    cluster.write("jane", "task", task)
+    options = "-N2", "-t0:03", "--resume-at-limit", "--signal=WINCH@1"
+    guest = cluster.sbatch("jane", *options, "--wrap", "srun ./task")
+    assert cluster.wait_for_end(guest) == "COMPLETED"

@@ -13,8 +13,10 @@ from condo import (
     job_cgroup,
     leave,
     park,
+    park_on_hold,
     reclaim,
     start_guest,
+    stopped,
     touch,
 )
 
@@ -276,3 +278,13 @@ def test_a_job_that_starts_steps_all_the_time_keeps_its_work(make_cluster):
     touch(cluster, "stop")
     assert cluster.wait_for_end(guest) == "COMPLETED"
     assert cluster.job_output("jane", guest) == "ready\n"
+
+
+def test_a_signal_that_is_sent_during_a_restore_arrives_after_it(cluster):
+    guest = start_guest(cluster, "trap 'echo USR1; exit 0' USR1; echo ready; await stop")
+    park_on_hold(cluster, guest)
+    with stopped(cluster.pid("n1")):
+        cluster.run("root", "scontrol", "release", guest)
+        cluster.run("jane", "scancel", "-b", "-sUSR1", guest)
+    assert cluster.wait_for_end(guest) == "COMPLETED"
+    assert cluster.job_output("jane", guest) == "ready\nUSR1\n"

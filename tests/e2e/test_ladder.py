@@ -4,7 +4,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from condo import ONE_NODE, TWO_NODES, details, leave, park, reclaim, start_guest, touch
+from condo import ONE_NODE, TWO_NODES, details, leave, park, reclaim, start_guest, stopped, touch
 
 LOCKED = "exec 5>lock; flock 5"
 WAITING = "echo ready; await stop; echo done"
@@ -35,6 +35,33 @@ def test_a_guest_that_cannot_be_dumped_stays_frozen_if_its_memory_fits(make_clus
     cluster.wait_for_state(guest, "SUSPENDED")
     assert "holds a lock" in cluster.output("jane", "scontrol", "show", "job", guest)
     assert_frozen_then_unharmed(cluster, guest, owner)
+
+
+def test_a_node_that_hears_of_a_freeze_and_its_end_together_lets_the_guest_run(make_cluster):
+    cluster = make_cluster(TWO_NODES)
+    script = f"{LOCKED}; srun true; echo ready; await stop; srun hostname"
+    guest = start_guest(cluster, script, "-N2", "--mem=100")
+    with stopped(cluster.pid("n2")):
+        owner = reclaim(cluster, "--mem=100")
+        cluster.wait_for_state(guest, "SUSPENDED")
+        leave(cluster, owner)
+        cluster.wait_for_state(guest, "RUNNING")
+    # Its orders are read together, and this job's start shows that they have been.
+    cluster.run("jane", "srun", "-wn2", "--mem=100", "true")
+    touch(cluster, "stop")
+    assert cluster.wait_for_end(guest) == "COMPLETED"
+    assert sorted(cluster.job_output("jane", guest).split()) == ["n1", "n2", "ready"]
+
+
+def test_a_frozen_guest_that_is_cancelled_gets_no_warning(make_cluster):
+    config = with_guests("PreemptMode=SUSPEND").replace("KillWait=1", "KillWait=600")
+    cluster = make_cluster(config)
+    script = "trap 'echo USR1' USR1; trap 'echo TERM; exit' TERM; echo ready; await stop 2>&-"
+    guest = start_guest(cluster, script, "--mem=100", "--signal=B:USR1@600")
+    reclaim(cluster, "--mem=100")
+    cluster.run("jane", "scancel", guest)
+    assert cluster.wait_for_end(guest) == "CANCELLED"
+    assert cluster.job_output("jane", guest).endswith("***\nTERM\n")
 
 
 def test_a_frozen_guest_starts_again_when_an_owner_needs_its_memory_too(make_cluster):
@@ -69,6 +96,14 @@ def test_a_guest_has_its_grace_time_to_save_its_own_state(make_cluster, option, 
     touch(cluster, "go")
     cluster.wait_for_state(guest, "PENDING")
     assert cluster.job_output("jane", guest).endswith("warned\nsaved\n")
+
+
+def test_the_grace_time_ends_on_all_nodes_with_the_script(make_cluster):
+    cluster = make_cluster(with_guests("PreemptMode=REQUEUE GraceTime=600", TWO_NODES))
+    script = "trap exit USR1; srun true; echo ready; await stop"
+    guest = start_guest(cluster, script, "-N2", "--signal=B:USR1")
+    reclaim(cluster)
+    cluster.wait_for_state(guest, "PENDING")
 
 
 def test_a_guest_that_ignores_its_warning_is_killed_after_its_grace_time(make_cluster):

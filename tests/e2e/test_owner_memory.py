@@ -9,9 +9,11 @@ from condo import (
     ONE_NODE,
     criu_caught_dumping,
     details,
+    is_frozen,
     job_cgroup,
     keeper_of,
     leave,
+    park_on_hold,
     reclaim,
     start_guest,
     stopped,
@@ -45,8 +47,10 @@ FILL = """
 def make_tight_cluster(make_cluster):
     """The kernel really gives the node's jobs and dumps no more than it declares, and 5%."""
 
-    def make(settings=""):
-        cluster = make_cluster(f"{settings}\n{ONE_NODE.replace('8000', str(NODE_MIB))}")
+    def make(settings="", kill_wait=1):
+        config = ONE_NODE.replace("8000", str(NODE_MIB))
+        config = config.replace("KillWait=1", f"KillWait={kill_wait}")
+        cluster = make_cluster(f"{settings}\n{config}")
         names = "memory.limit_in_bytes", "memory.max"
         files = [base / name for base in listed_cgroups(cluster.dir) for name in names]
         (limit,) = filter(Path.exists, files)
@@ -70,8 +74,7 @@ def start_greedy_owner(cluster, how="write", mib=NODE_MIB - 40):
 
 def wait_until_paused(cluster, owner):
     cluster.wait_for_output("bob", owner, "filling")
-    freezer = Path(job_cgroup(cluster, "n1", owner), "cgroup.freeze")
-    cluster.wait_until(lambda: freezer.read_text() == "1\n", "the owner to be paused")
+    cluster.wait_until(lambda: is_frozen(cluster, "n1", owner), "the owner to be paused")
 
 
 def assert_unharmed(cluster, user, job):
@@ -120,6 +123,61 @@ def test_a_new_executor_lifts_the_ceiling(make_tight_cluster):
         cluster.kill("n1")
     cluster.up()
     assert_unharmed(cluster, "bob", owner)
+
+
+def test_a_new_executor_minds_the_ceiling_without_a_scheduler(make_tight_cluster):
+    cluster = make_tight_cluster()
+    guest = start_large_guest(cluster)
+    command = Path(f"/proc/{cluster.pid('n1')}/cmdline").read_text().split("\0")[:-1]
+    with stopped(keeper_of(cluster, "n1", guest)):
+        owner = start_greedy_owner(cluster)
+        wait_until_paused(cluster, owner)
+        cluster.kill("n1")
+        cluster.up()  # The guest's keeper now has its order, for certain.
+        cluster.kill("scheduler")
+        cluster.kill("n1")
+        executor = cluster.spawn("root", *command)
+        assert any("no link to the scheduler" in line for line in executor.stderr)
+        assert is_frozen(cluster, "n1", owner)
+    cluster.wait_for_output("bob", owner, "intact")
+    cluster.up()
+    touch(cluster, "stop")
+    assert_unharmed(cluster, "jane", guest)
+
+
+def test_a_paused_owner_that_outlives_its_sigterm_stays_under_its_ceiling(make_tight_cluster):
+    cluster = make_tight_cluster()
+    guest = start_large_guest(cluster)
+    with stopped(keeper_of(cluster, "n1", guest)):
+        script = f"trap '' TERM; ./fill {NODE_MIB - 40} write never"
+        owner = cluster.sbatch("bob", "-p", "foo", "--mem=0", script=script)
+        wait_until_paused(cluster, owner)
+        leave(cluster, owner)
+    assert "ready" not in cluster.job_output("bob", owner)
+    assert int(cluster.sacct(owner, "MaxRSS")["MaxRSS"].rstrip("K")) < 300 << 10
+    touch(cluster, "stop")
+    assert_unharmed(cluster, "jane", guest)
+
+
+def test_a_paused_owner_that_is_cancelled_ends_at_once(make_tight_cluster):
+    cluster = make_tight_cluster(kill_wait=600)
+    guest = start_large_guest(cluster)
+    with stopped(keeper_of(cluster, "n1", guest)):
+        owner = start_greedy_owner(cluster)
+        wait_until_paused(cluster, owner)
+        leave(cluster, owner)
+
+
+def test_an_owner_does_not_wait_behind_a_guest_that_is_to_resume(make_tight_cluster):
+    cluster = make_tight_cluster()
+    parked = start_guest(cluster, "echo ready; await stop", "--mem=400")
+    park_on_hold(cluster, parked)
+    guest = start_guest(cluster, "./fill 256 write stop", "--mem=300", "-c8")
+    with stopped(keeper_of(cluster, "n1", guest)):
+        reclaim(cluster, "-c1", "--mem=50")
+        cluster.run("root", "scontrol", "release", parked)
+        cluster.wait_for_state(parked, "RUNNING")
+        reclaim(cluster, "-c1", "--mem=150")
 
 
 def test_a_guest_that_blocks_the_owner_past_the_deadline_starts_again(make_tight_cluster):
