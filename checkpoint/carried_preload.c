@@ -7,9 +7,10 @@
 #include <sys/stat.h>
 
 #include "carried_preload.h"
+#include "preload_pages.h"
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved names.
-int fstat64(int fd, struct stat64 *status)
+INTERPOSED int fstat64(int fd, struct stat64 *status)
 {
     static int (*next)(int, struct stat64 *);
     if (!next)

@@ -7,6 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "preload_pages.h"
+
 static pid_t criu;
 
 __attribute__((constructor)) static void note_criu(void)
@@ -14,7 +16,7 @@ __attribute__((constructor)) static void note_criu(void)
     criu = getpid();
 }
 
-pid_t setsid(void)
+INTERPOSED pid_t setsid(void)
 {
     if (getppid() == criu && prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
         return -1;

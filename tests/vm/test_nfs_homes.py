@@ -89,7 +89,8 @@ def test_open_mapped_and_deleted_files_come_back_as_they_were(cluster):
 
 def test_an_input_that_another_host_changed_meanwhile_forbids_the_restore(cluster):
     cluster.write("jane", "input", "abc")
-    guest = start_in_home(cluster, "exec <input; mkdir reading; exec sleep 600", "-wn1")
+    script = "mkdir spare; exec <input 5>spare/gone; rm spare/gone; mkdir reading; exec sleep 600"
+    guest = start_in_home(cluster, script, "-wn1")
     wait_for_file(cluster, guest, "reading")
     owner = reclaim(cluster)
     cluster.wait_for_state(guest, "SUSPENDED", 120)
@@ -98,6 +99,8 @@ def test_an_input_that_another_host_changed_meanwhile_forbids_the_restore(cluste
 
     assert cluster.wait_for_end(guest) == "PREEMPTED"
     assert "/input changed while it waited" in cluster.job_output("jane", guest)
+    spare = cluster.work("jane") / "spare"
+    cluster.wait_until(lambda: not os.listdir(spare), "the unused image to leave no file behind")
 
 
 def test_a_deleted_file_that_has_another_name_is_not_copied(cluster):
