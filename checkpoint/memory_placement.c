@@ -32,19 +32,23 @@ static void add_run(PlacedProcess *process, uint64_t start, uint64_t end, uint32
     process->page_runs[process->n_page_runs++] = message_copy(&run);
 }
 
-/* The page moves on by one in each stretch, or interleaved memory would seem to be on one node. */
+/* The page moves on by one in each stretch, or interleaved memory would seem to be on one node.
+ * A stretch whose page the kernel cannot place goes with the one before. */
 static void sample_runs(PlacedProcess *process, const struct mapping *mapping)
 {
     uint64_t stretch =
         (1 + (mapping->end - mapping->start) / STRETCH_BYTES / MAX_STRETCHES) * STRETCH_BYTES;
     uint64_t offset = 0;
+    int last_node = -1;
     for (uint64_t start = mapping->start, end; start < mapping->end; start = end) {
         end = MIN(start - start % stretch + stretch, mapping->end);
         uint64_t page = start + offset % (end - start);
         offset += (uint64_t)getpagesize();
         int node = -1;
         if (syscall(SYS_move_pages, process->pid, 1UL, &page, NULL, &node, 0) == 0 && node >= 0)
-            add_run(process, start, end, (uint32_t)node);
+            last_node = node;
+        if (last_node >= 0)
+            add_run(process, start, end, (uint32_t)last_node);
     }
 }
 

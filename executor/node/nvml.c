@@ -153,23 +153,27 @@ static int add_gpu(const struct nvml *nvml, unsigned index, GPtrArray *list, str
     return 0;
 }
 
-static int start(const struct nvml_paths *paths, struct nvml *nvml, struct error *err)
+static bool start(const struct nvml_paths *paths, struct nvml *nvml, struct error *err)
 {
     /* It is never unloaded, since it may leave threads behind. */
     void *library = dlopen(paths->library, RTLD_NOW | RTLD_LOCAL);
     *nvml = (struct nvml){ .proc = paths->proc };
-    if (!library || !bind_calls(nvml, library))
-        return error_set(err, ENOENT, "cannot load NVML: %s", dlerror());
-    if (check(nvml, nvml->init(), err) < 0)
-        return error_prefix(err, "cannot start NVML");
+    if (!library || !bind_calls(nvml, library)) {
+        error_set(err, ENOENT, "cannot load NVML: %s", dlerror());
+        return false;
+    }
+    if (check(nvml, nvml->init(), err) < 0) {
+        error_prefix(err, "cannot start NVML");
+        return false;
+    }
     nvml->driver_version(nvml->driver, sizeof nvml->driver);
-    return 0;
+    return true;
 }
 
 int nvml_list_gpus(const struct nvml_paths *paths, GPtrArray *list, struct error *err)
 {
     struct nvml nvml;
-    if (start(paths, &nvml, err) < 0)
+    if (!start(paths, &nvml, err))
         return -err->code;
     unsigned count = 0;
     int result = check(&nvml, nvml.count(&count), err);
@@ -186,7 +190,7 @@ int nvml_gauge_memory(const struct nvml_paths *paths, const GPtrArray *gpus, uin
                       struct error *err)
 {
     struct nvml nvml;
-    if (start(paths, &nvml, err) < 0)
+    if (!start(paths, &nvml, err))
         return -err->code;
     uint64_t bytes = 0;
     int result = 0;

@@ -31,7 +31,7 @@ PLACES = r"""
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { PART = 4 << 20, PAGE = 4096 };
+enum { PART = 8 << 20, HUGE_PAGE = 2 << 20, PAGE = 4096 };
 
 static void report(const char *when, char *part, char *bound)
 {
@@ -39,7 +39,8 @@ static void report(const char *when, char *part, char *bound)
     sched_getaffinity(0, sizeof cpus, (cpu_set_t *)&cpus);
     syscall(SYS_get_mempolicy, NULL, &policy, 64, NULL, 0);
     syscall(SYS_get_mempolicy, NULL, &range, 64, bound, MPOL_F_ADDR);
-    for (int at = 0, node; at < PART; at += PAGE) {
+    /* A huge page may come to lie across two parts. */
+    for (int at = HUGE_PAGE, node; at < PART - HUGE_PAGE; at += PAGE) {
         syscall(SYS_get_mempolicy, &node, NULL, 0, part + at, MPOL_F_NODE | MPOL_F_ADDR);
         pages |= 1 << node;
     }
