@@ -5,6 +5,7 @@
 
 #include "checkpoint/cuda.pb-c.h"
 #include "checkpoint/cuda_driver.h"
+#include "checkpoint/process_stat.h"
 #include "common/message.h"
 
 enum {
@@ -41,13 +42,20 @@ static enum cuda_state state_of(int pid)
     return driver.state(pid, &state) == CUDA_SUCCESS ? state : CUDA_FAILED;
 }
 
-/* Brings the processes back to work from wherever they have got to. None runs before all can. */
+static bool has_ended(int pid)
+{
+    struct process_stat stat;
+    return process_stat_read(pid, &stat) < 0 || stat.state == 'Z';
+}
+
+/* Brings the processes back to work from wherever they have got to. None runs before all can. The
+ * job runs meanwhile, and may end some of them. */
 static int bring_back(const int32_t *pids, size_t count, struct cuda_restore_options options,
                       struct error *err)
 {
     for (size_t i = 0; i < count; i++) {
         enum cuda_state state = state_of(pids[i]);
-        if (state == CUDA_FAILED)
+        if (state == CUDA_FAILED && !has_ended(pids[i]))
             return error_set(err, EIO, "process %d has lost its GPU state", pids[i]);
         int result = state == CUDA_CHECKPOINTED ? driver.restore(pids[i], &options) : CUDA_SUCCESS;
         if (result != CUDA_SUCCESS)
@@ -56,7 +64,9 @@ static int bring_back(const int32_t *pids, size_t count, struct cuda_restore_opt
     }
     for (size_t i = 0; i < count; i++) {
         int result = driver.unlock(pids[i], &(struct cuda_no_options){ 0 });
-        if (result != CUDA_SUCCESS)
+        /* One that has no state any more may have finished before it could answer. */
+        if (result != CUDA_SUCCESS &&
+            driver.state(pids[i], &(enum cuda_state){ 0 }) == CUDA_SUCCESS)
             return error_set(err, EIO, "CUDA cannot unlock process %d: %s", pids[i],
                              cuda_driver_explain(&driver, result));
     }
@@ -103,6 +113,10 @@ static int save(const CudaState *state, struct error *err)
         copied++;
     if (copied == state->n_pids)
         return 0;
+    for (size_t i = 0; locked == state->n_pids && i < locked; i++)
+        if (has_ended(state->pids[i]))
+            return error_set(err, ENOTRECOVERABLE,
+                             "process %d died while its GPU memory was copied", state->pids[i]);
     struct error cause = *err;
     if (bring_back(state->pids, locked, (struct cuda_restore_options){ 0 }, err) == 0)
         return -cause.code;

@@ -162,6 +162,15 @@ def test_the_room_outlives_the_executor_and_the_owner_waits_for_the_copy(make_si
     assert gpus.steps() == f"{THERE_AND_BACK} {THERE_AND_BACK}"
 
 
+def test_a_job_that_finishes_during_the_refill_is_not_run_again(make_site):
+    cluster, gpus = make_site(A100)
+    gpus.set("hold-unlock")
+    guest = start_cuda(cluster, SIMPLE, script="python3 guest.py & await stop; kill $!; wait")
+    leave(cluster, take_gpus(cluster))
+    cluster.wait_until(lambda: gpus.steps().endswith("restore@0"), "the refill")
+    assert final_output(cluster, guest) == "ready\n"
+
+
 def test_a_refill_that_hangs_keeps_no_owner_past_the_deadline(make_site):
     cluster, gpus = make_site(A100, config="ReclaimDeadline=1\n" + SITE.format(nodes=1, gpus=1))
     gpus.set("hold-unlock")
