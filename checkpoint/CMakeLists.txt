@@ -29,6 +29,7 @@ sublet_library(checkpoint
   sssd.c
   stale_cpus.c
   stamps.c
+  system_v.c
   tcp_ends.c
   timers.c
   user_rights.c

@@ -11,6 +11,7 @@
 #include "checkpoint/refusals.h"
 #include "checkpoint/sssd.h"
 #include "checkpoint/stamps.h"
+#include "checkpoint/system_v.h"
 #include "checkpoint/timers.h"
 #include "common/file.h"
 #include "common/job_mount.h"
@@ -69,11 +70,11 @@ static int examine_process(struct examination *examination, int pid, struct erro
     /* Every way up from a process that is not in the tree ends at one whose parent is 1 or 0. It
      * may be the one that has just restored the job. */
     struct process_stat stat;
-    if (pid != examination->manifest->root_pid &&
-        (process_stat_read(pid, &stat) < 0 || stat.parent <= 1))
+    int root = examination->manifest->root_pid;
+    if (pid != root && (process_stat_read(pid, &stat) < 0 || stat.parent <= 1))
         return error_set(err, EAGAIN, "a process that the job did not start is in its cgroup");
     if (!examination->setup->is_forced &&
-        refuse_container(pid, examination->manifest->root_pid, err) < 0)
+        (refuse_container(pid, root, err) < 0 || refuse_semaphore_undo(pid, root, err) < 0))
         return -err->code;
     return held_files_visit(pid, examine_file, examination, err);
 }

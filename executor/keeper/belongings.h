@@ -8,5 +8,5 @@
 #include "executor/keeper.pb-c.h"
 
 /* Whether a frozen job has a process besides its agent, a private file or System V IPC on this
- * node. Leaves the caller in the job's IPC namespace. */
+ * node. */
 bool has_belongings(const Assignment *assignment, pid_t agent);

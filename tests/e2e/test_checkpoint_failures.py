@@ -173,6 +173,19 @@ def test_images_stay_within_the_cap_of_the_spool(make_cluster):
     assert sum(path.stat().st_size for path in images) <= 40 << 20
 
 
+def test_a_semaphore_that_the_kernel_would_give_back_is_not_dumped(cluster):
+    program = """
+        #!/usr/bin/python3
+        import ctypes, os, struct
+        libc, SEM_UNDO = ctypes.CDLL(None), 0x1000
+        assert libc.semop(libc.semget(0, 1, 0o1600), struct.pack("3h", 0, 1, SEM_UNDO), 1) == 0
+        os.system("echo ready; until [ -e stop ]; do sleep 0.02; done")
+    """
+    cluster.write("jane", "guest.py", program)
+    guest = start_guest(cluster, "./guest.py")
+    assert_started_again(cluster, guest, displace_for_good(cluster, guest), "SEM_UNDO")
+
+
 def test_a_container_is_not_dumped(cluster):
     guest = start_guest(cluster, "export -f await; unshare --user bash -c 'echo ready; await stop'")
     assert_started_again(cluster, guest, displace_for_good(cluster, guest), "runs a container")
