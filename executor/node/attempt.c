@@ -299,6 +299,7 @@ int attempt_save_record(struct attempt *attempt, struct error *err)
     record.epoch = attempt->node->spool.epoch;
     record.memory_mib = attempt->memory_mib;
     MESSAGE_SET(&record, resumes, attempt->resumes);
+    MESSAGE_SET(&record, is_patient, attempt->is_patient);
     record.gpu_needs = attempt->gpu_needs;
     MESSAGE_SET(&record, gpu_mib, attempt->gpu_mib);
     record.devices = attempt->devices;

@@ -32,6 +32,7 @@ struct attempt {
     /* Its way in, while others hold its memory. */
     uint64_t ceiling_mib; /* 0: none. */
     bool is_paused, is_blocked;
+    bool is_patient; /* As in its Launch. */
     int64_t blocked_ms;
 
     /* Private. */

@@ -64,6 +64,7 @@ struct attempt *attempt_take_over(struct node *node, const AttemptId *id)
     }
     attempt->keeper_pid = process.pid;
     attempt->resumes = record->resumes;
+    attempt->is_patient = record->is_patient;
     autofree char *mark = attempt_path(attempt, ATTEMPT_DISPLACED);
     attempt->is_displaced = access(mark, F_OK) == 0;
     if (!attempt->is_displaced) {

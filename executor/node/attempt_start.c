@@ -174,6 +174,7 @@ struct attempt *attempt_from_launch(struct node *node, Launch *launch)
     const JobStatus *status = launch->allocation->job->status;
     struct attempt *attempt = attempt_new(node, status->id, status->attempt);
     attempt->launch = launch;
+    attempt->is_patient = launch->is_patient;
     attempt->memory_mib = share_of(launch)->memory_mib;
     attempt->resumes = status->image && (launch->share == 0 || status->image->is_anchored);
     if (attempt->resumes && launch->share == 0 && status->image->gpu_needs)

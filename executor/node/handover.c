@@ -129,12 +129,6 @@ static void hurry_all(const struct handover *handover)
                           "the owner needed its place, and could wait no longer", false);
 }
 
-/* One that resumes is a guest itself, for which no owner should wait and no guest lose its work. */
-static bool is_patient(const struct attempt *attempt)
-{
-    return attempt->resumes;
-}
-
 /* Those that want memory, in the order in which they get it. The caller unrefs the array. */
 static GPtrArray *line_up(const struct handover *handover)
 {
@@ -143,7 +137,7 @@ static GPtrArray *line_up(const struct handover *handover)
     for (unsigned i = 0; i < handover->attempts->len; i++) {
         struct attempt *attempt = handover->attempts->pdata[i];
         if (wants_memory(attempt))
-            g_ptr_array_insert(line, is_patient(attempt) ? -1 : impatient++, attempt);
+            g_ptr_array_insert(line, attempt->is_patient ? -1 : impatient++, attempt);
         else
             attempt->is_blocked = false;
     }
@@ -165,7 +159,7 @@ static void look(evutil_socket_t fd, short events, void *argument)
         attempt->is_blocked = serve(handover->node, attempt, left);
         left -= (int64_t)attempt_memory_limit(attempt);
         is_settled &= !wants_memory(attempt);
-        if (attempt->is_blocked && !is_patient(attempt))
+        if (attempt->is_blocked && !attempt->is_patient)
             longest_ms = MAX(longest_ms, attempt->blocked_ms);
     }
     handover->looked_at = now;

@@ -86,6 +86,7 @@ struct action {
     /* For ORDER: all but its id and `why`, which is the job's note if the flag is set. */
     Order order;
     bool explains;
+    bool is_patient; /* For LAUNCH. */
 };
 
 /* The struct actions that events have led to since the last call. The caller unrefs it. */

@@ -39,6 +39,7 @@ void job_tell_node(struct core *core, const struct job *job, uint32_t share, str
     action.job = job->status->id;
     action.attempt = job->status->attempt;
     action.share = share;
+    action.is_patient = !job->queue || !job->queue->displaces_any;
     action.node = node->config->index;
     g_array_append_val(core->actions, action);
 }

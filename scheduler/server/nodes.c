@@ -117,6 +117,7 @@ void nodes_launch(struct nodes *nodes, const struct action *action, const JobInf
     Launch launch = LAUNCH__INIT;
     launch.allocation = &allocation;
     launch.share = action->share;
+    MESSAGE_SET(&launch, is_patient, action->is_patient);
     launch.context = &placeholder;
     launch.kill_wait_s = nodes->server->site->kill_wait_s;
     const ImageRef *image = action->share == 0 ? job->status->image : NULL;

@@ -215,3 +215,18 @@ def test_a_guest_that_is_too_large_for_the_measured_speed_is_not_waited_for(make
     with dumps_held_up(cluster, guest):
         assert_unharmed(cluster, "bob", start_greedy_owner(cluster))
     assert "could not be saved within ReclaimDeadline" in cluster.job_output("jane", guest)
+
+
+def test_no_guest_is_given_up_for_another_guest(make_tight_cluster):
+    cluster = make_tight_cluster("ReclaimDeadline=1")
+    guest = start_guest(cluster, "./fill 256 write stop", "--mem=300", "-c8")
+    with dumps_held_up(cluster, guest):
+        owner = reclaim(cluster, "-c1", "--mem=50")
+        newcomer = cluster.sbatch("bob", "--mem=550", "--wrap", "./fill 500 write .")
+        wait_until_paused(cluster, newcomer)
+        overdue = time.monotonic() + 2
+        cluster.wait_until(lambda: time.monotonic() > overdue, "the deadline to pass")
+    assert_unharmed(cluster, "bob", newcomer)
+    leave(cluster, owner)
+    touch(cluster, "stop")
+    assert_unharmed(cluster, "jane", guest)
