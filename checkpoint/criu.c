@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "checkpoint/preload.h"
+#include "checkpoint/preload/privileges.h"
 #include "checkpoint/user_rights.h"
 #include "common/memory.h"
 

@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <string.h>
 
-#include "checkpoint/process_stat.h"
+#include "checkpoint/process/process_stat.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/memory.h"

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "checkpoint/system_v.h"
+#include "checkpoint/examine/system_v.h"
 #include "common/file.h"
 #include "common/job_mount.h"
 #include "common/memory.h"

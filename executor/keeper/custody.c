@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "checkpoint/image.h"
+#include "checkpoint/image/image.h"
 #include "common/clock.h"
 #include "common/cluster_dir.h"
 #include "common/file.h"

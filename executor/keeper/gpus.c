@@ -4,8 +4,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "checkpoint/cuda.h"
-#include "checkpoint/gpu_files.h"
+#include "checkpoint/gpu/cuda.h"
+#include "checkpoint/gpu/gpu_files.h"
 #include "common/file.h"
 #include "common/message.h"
 #include "executor/cgroup_files.h"

@@ -7,8 +7,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "checkpoint/image.h"
-#include "checkpoint/process_stat.h"
+#include "checkpoint/image/image.h"
+#include "checkpoint/process/process_stat.h"
 #include "checkpoint/user_rights.h"
 #include "common/file.h"
 #include "common/message.h"

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 #include "checkpoint/checkpoint.h"
-#include "checkpoint/image.h"
+#include "checkpoint/image/image.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/link.h"

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "checkpoint/image.h"
-#include "checkpoint/image_transfer.h"
+#include "checkpoint/image/image.h"
+#include "checkpoint/image/image_transfer.h"
 #include "common/daemon/process.h"
 #include "common/daemon/tls.h"
 #include "common/file.h"

@@ -1,13 +1,13 @@
-#include "checkpoint/image.h"
+#include "checkpoint/image/image.h"
 
 #include <fcntl.h>
 #include <ftw.h>
 #include <sys/stat.h>
 
 #include "../common/checks.h"
-#include "checkpoint/block_sum.h"
-#include "checkpoint/disk_stream.h"
-#include "checkpoint/image_transfer.h"
+#include "checkpoint/image/block_sum.h"
+#include "checkpoint/image/disk_stream.h"
+#include "checkpoint/image/image_transfer.h"
 #include "common/file.h"
 #include "common/message.h"
 

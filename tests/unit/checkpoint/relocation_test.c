@@ -1,9 +1,9 @@
-#include "checkpoint/relocation.h"
+#include "checkpoint/binding/relocation.h"
 
 #include <linux/mempolicy.h>
 
 #include "../common/checks.h"
-#include "checkpoint/memory_policy.h"
+#include "checkpoint/binding/memory_policy.h"
 #include "common/message.h"
 
 enum {
