@@ -1,7 +1,5 @@
 """An owner takes a node back, and its guests carry on elsewhere."""
 
-import os
-import signal
 
 import pytest
 from condo import (
@@ -10,7 +8,6 @@ from condo import (
     TWO_NODES,
     details,
     job_cgroup,
-    keeper_of,
     leave,
     park,
     reclaim,
