@@ -1,9 +1,11 @@
 #include "executor/cgroup_files.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 
+#include "checkpoint/process/pid_list.h"
 #include "checkpoint/process/process_stat.h"
 #include "common/clock.h"
 #include "common/file.h"
@@ -78,13 +80,31 @@ uint64_t cgroup_memory_held(const CgroupPaths *cgroup)
            cgroup_counter(stat, "shmem");
 }
 
+static uint64_t anonymous_bytes_of(int pid)
+{
+    autofree char *path = xasprintf("/proc/%d/status", pid);
+    return cgroup_counter(path, "RssAnon:") << 10;
+}
+
+uint64_t cgroup_image_size(const CgroupPaths *cgroup)
+{
+    struct error err;
+    autofree int *pids = pids_in_cgroup(cgroup->tree, &err);
+    uint64_t copies =
+        cgroup->memory_stat_file ? cgroup_counter(cgroup->memory_stat_file, "shmem") : 0;
+    for (const int *pid = pids; pid && *pid; pid++)
+        copies += anonymous_bytes_of(*pid);
+    uint64_t held = cgroup_memory_held(cgroup);
+    return copies > held ? copies : held;
+}
+
 unsigned long long cgroup_counter(const char *path, const char *key)
 {
     autofclose FILE *file = fopen(path, "re");
     char line[256];
     size_t length = strlen(key);
     while (file && fgets(line, sizeof line, file))
-        if (strncmp(line, key, length) == 0 && line[length] == ' ')
+        if (strncmp(line, key, length) == 0 && isblank((unsigned char)line[length]))
             return strtoull(line + length, NULL, 10);
     return 0;
 }

@@ -21,6 +21,9 @@ int freezer_stop_all(const char *cgroup, int patience_ms, struct error *err);
 /* Bytes that the kernel could not simply drop, or 0 if that cannot be told. */
 uint64_t cgroup_memory_held(const CgroupPaths *cgroup);
 
+/* About the bytes that its image would have, which holds shared pages once for each fork. */
+uint64_t cgroup_image_size(const CgroupPaths *cgroup);
+
 /* The number after a key in a file such as memory.events or cpu.stat, or 0. */
 unsigned long long cgroup_counter(const char *path, const char *key);
 

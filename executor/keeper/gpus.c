@@ -107,7 +107,7 @@ int gpus_empty(const Assignment *assignment, struct checkpoint_setup *setup, Man
         return call_driver(assignment, setup, false, facts->cuda, &harm) < 0 ? add_harm(err, &harm)
                                                                              : -err->code;
     }
-    setup->room_needed = cgroup_memory_held(assignment->job_cgroup);
+    setup->room_needed = cgroup_image_size(assignment->job_cgroup);
     return 0;
 }
 

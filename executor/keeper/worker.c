@@ -81,7 +81,7 @@ static int make_saving_setup(const struct errand *errand, struct checkpoint_setu
         (setup->image_fd = make_user_folder(errand, ATTEMPT_IMAGE, err)) < 0)
         return -err->code;
     setup->cgroup = assignment->job_cgroup->tree;
-    setup->room_needed = cgroup_memory_held(assignment->job_cgroup);
+    setup->room_needed = cgroup_image_size(assignment->job_cgroup);
     setup->room_allowed = order->mib << 20;
     setup->insistence = errand->insistence;
     setup->is_forced = assignment->launch->allocation->job->submission->request->forces_checkpoint;

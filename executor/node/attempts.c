@@ -1,6 +1,7 @@
 #include "executor/node/attempts.h"
 
 #include "common/message.h"
+#include "executor/cgroup_files.h"
 #include "executor/node/attempt.h"
 #include "executor/node/devices.h"
 #include "executor/node/handover.h"
@@ -98,7 +99,8 @@ uint64_t attempts_book_image(const struct attempts *attempts, struct attempt *bo
     }
     if (!attempts->node->image_cap_mib)
         return 0;
-    uint64_t needed = attempt_memory_held(booker);
+    automessage CgroupPaths *cgroup = cgroups_job_paths(attempts->node->cgroups, &booker->id);
+    uint64_t needed = cgroup ? (cgroup_image_size(cgroup) >> 20) + 1 : 0;
     booker->image_mib = (int64_t)needed <= left ? needed : 0;
     return (uint64_t)MAX(left, 1);
 }

@@ -160,8 +160,8 @@ def test_a_flipped_bit_in_the_image_forbids_the_restore(cluster, name):
 
 def test_images_stay_within_the_cap_of_the_spool(make_cluster):
     cluster = make_cluster(f"MaxImageSpace=40M\n{ONE_NODE}")
-    hold = "data=$(head -c 12000000 /dev/zero | tr '\\0' x); echo ready; await stop"
-    guests = [start_guest(cluster, hold) for _ in range(4)]
+    hold = "import time; data = b'x' * (20 << 20); print('ready', flush=True); time.sleep(600)"
+    guests = [start_guest(cluster, f'exec /usr/bin/python3 -c "{hold}"') for _ in range(4)]
     reclaim(cluster)
     cluster.wait_until(
         lambda: all(cluster.job(guest).state != "RUNNING" for guest in guests), "them to leave"

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import subprocess
 import textwrap
 
@@ -201,14 +202,33 @@ def test_a_spool_in_memory_serves(cluster_on):
 def test_a_disk_that_fills_midway_loses_no_job(cluster_on, testbed):
     disk = testbed.make_folder("disk") / "disk"
     disk.touch()
-    os.truncate(disk, 500 * MIB)
+    os.truncate(disk, 2000 * MIB)
     subprocess.run(["/usr/sbin/mkfs.ext4", "-q", disk], check=True)
     cluster = cluster_on("-o", "loop", disk)
     disk.unlink()
-    # The image holds shared pages once for each process, so it outgrows the room that was checked.
     guest = start_program(cluster, FORKS, "--mem=330")
+    # CRIU waits at a named pipe in the place of its first file, after the room has been checked.
+    (attempt,) = cluster.dir.glob(f"spool/n1/attempts/{guest}.*")
+    gate = attempt / "image" / "cpuinfo.img"
+    gate.parent.mkdir()
+    os.mkfifo(gate)
+    gate.chmod(0o666)
     owner = reclaim(cluster)
+    cluster.wait_until((attempt / "criu" / "dump.log").exists, "CRIU to start")
+    spool = cluster.dir / "spool"
+    cluster.run(
+        "root", "fallocate", "-l", shutil.disk_usage(spool).free - 20 * MIB, spool / "other"
+    )
+    gate.read_bytes()
     cluster.wait_for_state(guest, "PENDING")
     output = finish(cluster, guest, owner)
     assert "No space left on device" in output
     assert output.splitlines().count("same") == 4
+
+
+def test_the_room_for_an_image_counts_shared_pages_once_for_each_fork(make_cluster):
+    cluster = make_cluster(f"MaxImageSpace=400M\n{ONE_NODE}")
+    guest = start_program(cluster, FORKS, "--mem=330")
+    reclaim(cluster)
+    cluster.wait_for_state(guest, "PENDING")
+    assert "MaxImageSpace leaves 400M" in cluster.job_output("jane", guest)
