@@ -101,6 +101,7 @@ uint64_t attempts_book_image(const struct attempts *attempts, struct attempt *bo
         return 0;
     automessage CgroupPaths *cgroup = cgroups_job_paths(attempts->node->cgroups, &booker->id);
     uint64_t needed = cgroup ? (cgroup_image_size(cgroup) >> 20) + 1 : 0;
+    needed = MAX(needed, booker->gpu_needs ? booker->gpu_needs->peak_mib : 0);
     booker->image_mib = (int64_t)needed <= left ? needed : 0;
     return (uint64_t)MAX(left, 1);
 }
