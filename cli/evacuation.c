@@ -98,12 +98,14 @@ static char *describe_parked(const JobStatus *status, const struct hostlist *nod
     const char *node = image_node_among(status, nodes);
     if (!node)
         return xasprintf("is parked, with its image on %s.", status->image->node);
-    bool must_return = status->image->is_anchored || status->image->stranded;
+    // A job on one node whose sockets are held open counts as stranded.
+    if (status->image->is_anchored || status->image->stranded)
+        return xasprintf("is parked on %s, and waits until the node is resumed. If it has sockets "
+                         "held open there, a reboot makes it start again from the top.",
+                         node);
     return xasprintf("is parked, with its image on the disk of %s. That survives a reboot, but the "
-                     "job %s.",
-                     node,
-                     must_return ? "waits until the node is resumed"
-                                 : "can resume only while the node is up");
+                     "job can resume only while the node is up.",
+                     node);
 }
 
 char *evacuee_describe(const struct followed_job *job, const struct hostlist *nodes)

@@ -77,6 +77,7 @@ static void a_parked_job_says_what_it_needs_of_the_node(void **state)
     assert_evacuee("with its image on n2.");
     latest.image.is_anchored = true;
     assert_evacuee("waits until the node is resumed");
+    assert_evacuee("a reboot makes it start again");
 }
 
 #define TEST(function) cmocka_unit_test_setup(function, set_up)
