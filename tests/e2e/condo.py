@@ -149,3 +149,17 @@ def criu_caught_dumping(cluster, guest, displace):
         return int(Path(f"/proc/{agent}/status").read_text().split("TracerPid:")[1].split()[0])
 
     yield result, cluster.wait_until(tracer, "CRIU to seize the guest")
+
+
+def assert_unharmed_by_moves(cluster, guest, round_trips):
+    """On TWO_NODES, for a guest that says "ready on NODE" after each move and ends at "stop"."""
+    expected = "ready on n1\n"
+    for user, group, node in [("bob", "foo", "n2"), ("carol", "bar", "n1")] * round_trips:
+        owner = reclaim(cluster, user=user, partition=group)
+        expected += f"ready on {node}\n"
+        cluster.wait_for_output("jane", guest, expected)
+        leave(cluster, owner)
+    touch(cluster, "stop")
+    assert cluster.wait_for_end(guest) == "COMPLETED"
+    assert cluster.job_output("jane", guest) == expected
+    assert details(cluster, guest)["Checkpoints"] == str(2 * round_trips)

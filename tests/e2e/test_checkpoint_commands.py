@@ -1,7 +1,7 @@
 """A job that is talking to the scheduler when it is displaced goes on as if it had not been."""
 
 import pytest
-from condo import TWO_NODES, details, leave, reclaim, start_guest, touch
+from condo import TWO_NODES, assert_unharmed_by_moves, details, leave, reclaim, start_guest, touch
 
 # Nobody wants the third node.
 SITE = TWO_NODES.replace("Nodes=ALL", "Nodes=n[1-2]") + (
@@ -48,13 +48,4 @@ def test_a_loop_of_squeue_always_gets_its_answer(cluster):
         done
     """
     guest = start_guest(cluster, script)
-    expected = "ready on n1\n"
-    for user, group, node in [("bob", "foo", "n2"), ("carol", "bar", "n1")] * 4:
-        owner = reclaim(cluster, user=user, partition=group)
-        expected += f"ready on {node}\n"
-        cluster.wait_for_output("jane", guest, expected)
-        leave(cluster, owner)
-    touch(cluster, "stop")
-    assert cluster.wait_for_end(guest) == "COMPLETED"
-    assert cluster.job_output("jane", guest) == expected
-    assert details(cluster, guest)["Checkpoints"] == "8"
+    assert_unharmed_by_moves(cluster, guest, round_trips=4)

@@ -6,7 +6,17 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from condo import ONE_NODE, TWO_NODES, details, leave, park, reclaim, start_guest, touch
+from condo import (
+    ONE_NODE,
+    TWO_NODES,
+    assert_unharmed_by_moves,
+    details,
+    leave,
+    park,
+    reclaim,
+    start_guest,
+    touch,
+)
 
 PRELUDE = """\
 import os, time
@@ -193,15 +203,7 @@ def test_a_busy_tcp_connection_within_the_job_loses_no_byte(make_cluster):
                 break
     """
     guest = start_python(cluster, program)
-    expected = "ready on n1\n"
-    for user, group, node in [("bob", "foo", "n2"), ("carol", "bar", "n1")] * 3:
-        owner = reclaim(cluster, user=user, partition=group)
-        expected += f"ready on {node}\n"
-        cluster.wait_for_output("jane", guest, expected)
-        leave(cluster, owner)
-    touch(cluster, "stop")
-    assert cluster.wait_for_end(guest) == "COMPLETED"
-    assert cluster.job_output("jane", guest) == expected
+    assert_unharmed_by_moves(cluster, guest, round_trips=3)
 
 
 def test_a_walk_through_a_private_folder_ends_before_the_dump(cluster):

@@ -7,7 +7,7 @@ import subprocess
 import textwrap
 
 import pytest
-from condo import TWO_NODES, details, job_processes, leave, reclaim, start_guest, touch
+from condo import TWO_NODES, assert_unharmed_by_moves, job_processes, reclaim, start_guest, touch
 
 from harness.leftovers import processes_using
 from harness.testbed import REPOSITORY, build_tree
@@ -106,16 +106,7 @@ def cluster(make_cluster, packages, request):
 @pytest.mark.parametrize("loop", LOOPS)
 def test_a_job_that_looks_users_up_always_gets_the_answer(cluster, loop):
     guest = start_guest(cluster, LOOPS[loop])
-    expected = "ready on n1\n"
-    for user, group, node in [("bob", "foo", "n2"), ("carol", "bar", "n1")] * 2:
-        owner = reclaim(cluster, user=user, partition=group)
-        expected += f"ready on {node}\n"
-        cluster.wait_for_output("jane", guest, expected)
-        leave(cluster, owner)
-    touch(cluster, "stop")
-    assert cluster.wait_for_end(guest) == "COMPLETED"
-    assert cluster.job_output("jane", guest) == expected
-    assert details(cluster, guest)["Checkpoints"] == "4"
+    assert_unharmed_by_moves(cluster, guest, round_trips=2)
 
 
 @pytest.mark.parametrize("cluster", ["sssd"], indirect=True)
