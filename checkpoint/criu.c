@@ -4,10 +4,12 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include "checkpoint/preload/privileges.h"
 #include "checkpoint/user_rights.h"
+#include "common/job_environment.h"
 #include "common/memory.h"
 
 enum {
@@ -63,6 +65,20 @@ int criu_take_rights(const struct checkpoint_setup *setup, struct error *err)
     if (freezer)
         setenv(FREEZER_FD_VARIABLE, freezer_number, 1);
     return 0;
+}
+
+void *criu_share_memory(const char *variable, size_t size, struct error *err)
+{
+    autoclose int fd = memfd_create(variable, 0);
+    void *memory = fd < 0 || ftruncate(fd, (off_t)size) < 0
+                       ? MAP_FAILED
+                       : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (memory == MAP_FAILED) {
+        error_from_errno(err, "cannot share memory with CRIU");
+        return NULL;
+    }
+    environment_set_number(variable, (uint64_t)take_fd(&fd));
+    return memory;
 }
 
 static int on_notification(char *moment, criu_notify_arg_t argument)

@@ -108,7 +108,7 @@ bool job_is_placed(const JobInfo *job)
 
 bool job_has_attempt(const JobInfo *job)
 {
-    return job->status->state != JOB_STATE__PENDING && !job_state_is_final(job->status->state);
+    return job_state_has_attempt(job->status->state);
 }
 
 struct job_totals job_totals(const JobInfo *job)

@@ -36,3 +36,6 @@ int folder_make(int dir_fd, const char *path, mode_t mode, struct error *err);
 
 /* False if it cannot be listed. */
 bool folder_is_empty(const char *folder);
+
+/* Lets this process have as many descriptors as its hard limit does. */
+void allow_many_files(void);

@@ -5,6 +5,9 @@
 
 #include "common/wire/job.pb-c.h"
 
+/* The format of a job's note, for a cause. */
+#define NOT_CHECKPOINTED "it could not be checkpointed: %s"
+
 /* Why a job is not checkpointed. A node can tell that of a job that it has whole, and only the
  * scheduler of one that has several. */
 #define OUTSIDE_CONNECTION "it has a network connection to something outside the job"
@@ -12,6 +15,11 @@
 static inline bool job_state_is_final(JobState state)
 {
     return state >= JOB_STATE__COMPLETED;
+}
+
+static inline bool job_state_has_attempt(JobState state)
+{
+    return state != JOB_STATE__PENDING && !job_state_is_final(state);
 }
 
 /* It has been checkpointed, and waits to resume. */

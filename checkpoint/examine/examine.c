@@ -82,6 +82,7 @@ static int examine_process(struct examination *examination, int pid, struct erro
 int examine_job(const struct checkpoint_setup *setup, Manifest *manifest, struct kept_sockets *kept,
                 struct error *err)
 {
+    /* pids_in_cgroup() would leave out a process from outside, which is listed as 0. */
     autofree char *members = NULL;
     autofree char *members_path =
         setup->cgroup ? xasprintf("%s/cgroup.procs", setup->cgroup) : NULL;

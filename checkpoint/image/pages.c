@@ -1,8 +1,8 @@
 #include "checkpoint/image/pages.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 
+#include "checkpoint/criu.h"
 #include "checkpoint/criu_files.h"
 #include "checkpoint/image/disk_stream.h"
 #include "common/file.h"
@@ -16,17 +16,7 @@ enum {
 
 struct page_ledger *pages_open_ledger(struct error *err)
 {
-    autoclose int fd = memfd_create("page-ledger", 0);
-    struct page_ledger *ledger = MAP_FAILED;
-    if (fd >= 0 && ftruncate(fd, sizeof *ledger) == 0)
-        ledger = mmap(NULL, sizeof *ledger, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (ledger == MAP_FAILED) {
-        error_from_errno(err, "cannot share memory with CRIU");
-        return NULL;
-    }
-    autofree char *number = xasprintf("%d", take_fd(&fd));
-    setenv(PAGE_LEDGER_FD_VARIABLE, number, 1);
-    return ledger;
+    return criu_share_memory(PAGE_LEDGER_FD_VARIABLE, sizeof(struct page_ledger), err);
 }
 
 int pages_failure(const struct page_ledger *ledger)

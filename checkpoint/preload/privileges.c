@@ -6,8 +6,7 @@
  * - The limits of an IPC namespace, which CRIU writes back when it rebuilds one. The job cannot
  *   have changed them from those of a new namespace, so the writes go to /dev/null.
  *
- * It also links an open file by way of /proc, which unlike AT_EMPTY_PATH takes no capability.
- * The other preload_*.c make dumps and restores fast. */
+ * It also links an open file by way of /proc, which unlike AT_EMPTY_PATH takes no capability. */
 #undef _FORTIFY_SOURCE /* It would define these functions inline. */
 
 #include <errno.h>

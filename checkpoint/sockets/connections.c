@@ -61,8 +61,8 @@ static bool leads_outside(int fd)
            peer.pid == 0 && !has_event(fd, 0);
 }
 
-/* Whether that end is bound to a path that ends in these whole names. */
-static bool is_named(int fd, bool of_peer, const char *tail)
+/* Whether that end is bound to a socket of this name, in any folder. */
+static bool is_named(int fd, bool of_peer, const char *name)
 {
     struct sockaddr_un address = { 0 };
     socklen_t size = sizeof address - 1;
@@ -70,11 +70,7 @@ static bool is_named(int fd, bool of_peer, const char *tail)
         getpeername(fd, (struct sockaddr *)&address, &size);
     else
         getsockname(fd, (struct sockaddr *)&address, &size);
-    size_t length = strlen(address.sun_path);
-    if (*tail == '/')
-        return length >= strlen(tail) &&
-               strcmp(address.sun_path + length - strlen(tail), tail) == 0;
-    return strcmp(basename(address.sun_path), tail) == 0;
+    return strcmp(basename(address.sun_path), name) == 0;
 }
 
 /* The scheduler's commands ask again when they lose a connection. */
@@ -181,9 +177,9 @@ static bool criu_can_save(struct connections *connections, const struct tcp_sock
 /* For a job that is wholly on this node. */
 static int cut_outsiders(struct connections *connections, struct error *err)
 {
-    tcp_ends_sort(&connections->ends);
     if (!may_cut(connections->setup))
         return tcp_ends_balance(&connections->ends) ? refuse_network(err) : 0;
+    tcp_ends_sort(&connections->ends);
     for (size_t i = 0; i < connections->count; i++) {
         struct tcp_socket *socket = &connections->sockets[i];
         struct tcp_end end = tcp_end_of(socket->fd);

@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "checkpoint/criu.h"
 #include "common/file.h"
 #include "common/job_environment.h"
 #include "common/message.h"
@@ -38,18 +38,8 @@ int loose_socket_add(Manifest *manifest, int fd, struct kept_sockets *kept, stru
 
 static struct socket_row *share_rows(size_t count, struct error *err)
 {
-    size_t size = count * sizeof(struct socket_row);
-    int fd = memfd_create("sockets", 0);
-    void *rows = fd < 0 || ftruncate(fd, (off_t)size) < 0
-                     ? MAP_FAILED
-                     : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (rows == MAP_FAILED) {
-        error_from_errno(err, "cannot list its sockets");
-        return NULL;
-    }
-    environment_set_number(SOCKET_TABLE_FD_VARIABLE, (uint64_t)fd);
     environment_set_number(SOCKET_HOLDER_VARIABLE, (uint64_t)getpid());
-    return rows;
+    return criu_share_memory(SOCKET_TABLE_FD_VARIABLE, count * sizeof(struct socket_row), err);
 }
 
 int loose_sockets_leave_out(const Manifest *manifest, struct socket_row **rows, struct error *err)

@@ -1,6 +1,5 @@
 #include "checkpoint/sockets/sssd.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <linux/magic.h>
@@ -11,12 +10,14 @@
 #include <sys/uio.h>
 #include <sys/un.h>
 
+#include "checkpoint/process/mappings.h"
+#include "checkpoint/process/pid_list.h"
 #include "checkpoint/sockets/loose_sockets.h"
 #include "common/file.h"
 #include "common/message.h"
 
 #define SOCKET_PATTERN "*/sss/pipes/nss"
-#define LIBRARY "/libnss_sss.so"
+#define LIBRARY "libnss_sss.so"
 
 enum {
     GREETING = 1, /* The command that opens a connection. The library never repeats it. */
@@ -30,10 +31,6 @@ struct answer_header {
     uint32_t length, command, status, reserved;
 };
 
-struct span {
-    uintptr_t start, end;
-};
-
 static bool leads_to_sssd(int fd)
 {
     struct sockaddr_un peer = { 0 };
@@ -41,18 +38,13 @@ static bool leads_to_sssd(int fd)
            peer.sun_family == AF_UNIX && fnmatch(SOCKET_PATTERN, peer.sun_path, 0) == 0;
 }
 
-static struct span library_code(int pid)
+static struct mapping library_code(int pid)
 {
-    autofree char *path = xasprintf("/proc/%d/maps", pid);
-    autofclose FILE *maps = fopen(path, "re");
-    autofree char *line = NULL;
-    for (size_t size = 0; maps && getline(&line, &size, maps) > 0;)
-        if (strstr(line, LIBRARY) && strstr(line, " r-xp ")) {
-            char *dash = NULL;
-            uintptr_t start = strtoul(line, &dash, 16);
-            return (struct span){ start, strtoul(dash + 1, NULL, 16) };
-        }
-    return (struct span){ 0 };
+    autofclose FILE *mappings = mappings_open(pid);
+    for (struct mapping mapping; mappings_next(mappings, &mapping);)
+        if (mapping.is_code && strncmp(mapping.name, LIBRARY, strlen(LIBRARY)) == 0)
+            return mapping;
+    return (struct mapping){ 0 };
 }
 
 /* Leaves alone what it cannot read. */
@@ -90,7 +82,7 @@ static bool call_uses(int pid, const uintptr_t *call, int fd)
 /* Whether it runs the library's code, or a small function that this has called. */
 static bool runs_library(int pid, uintptr_t stack, uintptr_t instruction)
 {
-    struct span code = library_code(pid);
+    struct mapping code = library_code(pid);
     uintptr_t places[1 + CALLER_DEPTH_WORDS] = { instruction };
     peek(pid, stack, places + 1, CALLER_DEPTH_WORDS * sizeof *places);
     for (size_t i = 0; i < ARRAY_LENGTH(places); i++)
@@ -101,9 +93,9 @@ static bool runs_library(int pid, uintptr_t stack, uintptr_t instruction)
 
 /* The kernel shows where a thread stopped: a system call with its arguments, or else -1; and then
  * its stack and its instruction. One that has ended shows nothing. */
-static bool thread_is_looking_up(const struct held_file *file, const char *thread)
+static bool thread_is_looking_up(const struct held_file *file, int thread)
 {
-    autofree char *path = xasprintf("/proc/%d/task/%s/syscall", file->pid, thread);
+    autofree char *path = xasprintf("/proc/%d/task/%d/syscall", file->pid, thread);
     autofree char *text = NULL;
     struct error err;
     if (file_read(AT_FDCWD, path, 256, &text, NULL, &err) < 0)
@@ -120,14 +112,11 @@ static bool thread_is_looking_up(const struct held_file *file, const char *threa
 
 static bool is_looking_up(const struct held_file *file)
 {
-    autofree char *folder = xasprintf("/proc/%d/task", file->pid);
-    DIR *threads = opendir(folder);
-    if (!threads)
-        return true;
-    bool found = false;
-    for (const struct dirent *entry; !found && (entry = readdir(threads)) != NULL;)
-        found = entry->d_name[0] != '.' && thread_is_looking_up(file, entry->d_name);
-    closedir(threads);
+    struct error err;
+    autofree int *threads = pids_of_threads(file->pid, &err);
+    bool found = !threads;
+    for (const int *thread = threads; !found && *thread; thread++)
+        found = thread_is_looking_up(file, *thread);
     return found;
 }
 

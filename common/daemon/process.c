@@ -3,9 +3,9 @@
 #include <event2/thread.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "common/file.h"
 #include "common/log.h"
 #include "common/memory.h"
 
@@ -36,9 +36,7 @@ struct event_base *daemon_loop_new(void)
 {
     umask(022);
     signal(SIGPIPE, SIG_IGN);
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+    allow_many_files();
 
     evthread_use_pthreads();
     struct event_config *config = event_config_new();

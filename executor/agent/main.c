@@ -8,6 +8,7 @@
 #include <sys/un.h>
 #include <sys/wait.h>
 
+#include "common/file.h"
 #include "common/job_environment.h"
 #include "common/job_mount.h"
 #include "executor/agent/agent.h"
@@ -144,9 +145,7 @@ int main(int argc, char **argv)
     close(AGENT_START_FD);
 
     /* Each task costs several descriptors, and sets its own limits again. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+    allow_many_files();
     struct event_config *config = event_config_new();
     event_config_set_flag(config, EVENT_BASE_FLAG_IGNORE_ENV | EVENT_BASE_FLAG_NOLOCK);
     struct event_base *loop = event_base_new_with_config(config);

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -54,9 +53,7 @@ int descriptors_receive(int socket_fd, size_t count, struct kept_sockets *kept, 
 {
     if (count == 0)
         return 0;
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+    allow_many_files();
     setsockopt(socket_fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ PATIENCE_S, 0 },
                sizeof(struct timeval));
     kept->fds = xcalloc(count, sizeof *kept->fds);

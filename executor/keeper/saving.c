@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "common/clock.h"
+#include "common/job_state.h"
 #include "common/log.h"
 #include "common/message.h"
 #include "executor/cgroup_files.h"
@@ -23,7 +24,7 @@ enum {
 void saving_abandon(struct custody *custody, const char *why)
 {
     signal_all(SIGKILL);
-    autofree char *note = xasprintf("it could not be checkpointed: %s", why);
+    autofree char *note = xasprintf(NOT_CHECKPOINTED, why);
     explain_loss(custody, note);
     finish(custody, ATTEMPT_END__OUTCOME__STOPPED);
 }

@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "common/cluster_dir.h"
@@ -87,9 +86,7 @@ static int make_saving_setup(const struct errand *errand, struct checkpoint_setu
     setup->is_forced = assignment->launch->allocation->job->submission->request->forces_checkpoint;
     setup->is_one_of_many = order->kind == ORDER__KIND__EXAMINE || order->anchors;
     setup->must_move = order->departure == DEPARTURE__EVACUATED;
-    struct rlimit files; /* It borrows all of the job's sockets. */
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+    allow_many_files(); /* It borrows all of the job's sockets. */
     return 0;
 }
 

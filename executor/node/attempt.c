@@ -237,7 +237,7 @@ static void note_start(struct attempt *attempt)
     attempt->has_started = true;
     if (!attempt->resumes)
         return;
-    mark_memory(attempt); /* While the image is still in the page cache. */
+    mark_memory(attempt); /* While a small image is still in the page cache. */
     struct error err;
     if (cgroups_lower_memory(node->cgroups, &attempt->id, attempt_memory_limit(attempt), &err) < 0)
         log_line("job %u: %s", attempt->id.job, err.message);

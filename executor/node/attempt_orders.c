@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "common/clock.h"
+#include "common/job_state.h"
 #include "common/link.h"
 #include "common/log.h"
 #include "executor/node/attempt_private.h"
@@ -163,7 +164,7 @@ void attempt_hurry(struct attempt *attempt, const char *why, bool has_time)
     Order *delayed = attempt->delayed_order;
     if (delayed && saves(delayed) && has_time) {
         delayed->kind = ORDER__KIND__EVICT;
-        delayed->why = xasprintf("it could not be checkpointed: %s", why);
+        delayed->why = xasprintf(NOT_CHECKPOINTED, why);
         return;
     }
     Order order = ORDER__INIT;

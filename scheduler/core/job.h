@@ -60,7 +60,7 @@ bool job_image_is_in_reach(const struct core *core, const struct job *job); /* T
 
 static inline bool job_has_attempt(const struct job *job)
 {
-    return job->status->state != JOB_STATE__PENDING && !job_state_is_final(job->status->state);
+    return job_state_has_attempt(job->status->state);
 }
 
 /* Where the script of its attempt runs. NULL if that node has left the configuration. */

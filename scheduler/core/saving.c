@@ -1,5 +1,6 @@
 #include "scheduler/core/saving.h"
 
+#include "common/job_state.h"
 #include "common/message.h"
 #include "scheduler/core/ending.h"
 #include "scheduler/core/job.h"
@@ -124,7 +125,7 @@ static void give_up(struct core *core, struct job *job, const char *why)
     bool is_out_of_time = job->status->departure == DEPARTURE__OUT_OF_TIME;
     bool stays = is_whole && !is_out_of_time && (!is_displaced || may_stay_frozen(core, job));
     JobStatus *status = job_edit(core, job);
-    autofree char *note = xasprintf("it could not be checkpointed: %s", why);
+    autofree char *note = xasprintf(NOT_CHECKPOINTED, why);
     status_set_text(&status->note, note);
     if (status->departure != DEPARTURE__STAYS)
         MESSAGE_SET(status, refusals, status->refusals + 1);
