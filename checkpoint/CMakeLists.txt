@@ -22,8 +22,8 @@ endif()
 target_link_libraries(checkpoint PRIVATE image-io)
 
 add_library(criu-preload MODULE
-  preload/carried.c preload/crew.c preload/fill.c preload/orphans.c preload/pages.c
-  preload/premap.c preload/privileges.c)
+  preload/carried.c preload/crew.c preload/detach.c preload/fill.c preload/orphans.c
+  preload/pages.c preload/premap.c preload/privileges.c)
 target_link_libraries(criu-preload PRIVATE image-io)
 set_target_properties(image-io criu-preload PROPERTIES C_VISIBILITY_PRESET hidden)
 set_target_properties(criu-preload PROPERTIES

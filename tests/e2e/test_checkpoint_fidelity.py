@@ -325,3 +325,17 @@ def test_a_java_vm_does_not_need_the_counters_that_it_left_in_tmp(cluster):
         stale.unlink()  # As the next VM would.
         assert output_once_resumed(cluster, guest, owner) == ["counters"]
         assert os.listdir(folder) == []
+
+
+def test_a_job_may_kill_its_own_processes_in_the_instant_it_resumes(cluster):
+    program = """
+        import subprocess
+        children = [subprocess.Popen(["sleep", "600"]) for _ in range(100)]
+        print("ready", flush=True)
+        while not os.path.exists("resumed"):
+            pass
+        for child in reversed(children):
+            os.kill(child.pid, 9)
+        print({child.wait() for child in children})
+    """
+    assert output_after_a_checkpoint(cluster, start_python(cluster, program)) == ["{-9}"]
