@@ -52,6 +52,7 @@ struct partition {
     char **owners;       /* Unix groups. */
     char **allow_groups; /* With no owners either: everybody. */
     uint32_t priority_tier;
+    uint32_t priority_factor; /* PriorityJobFactor */
     enum preempt_mode preempt_mode;
     uint32_t grace_time_s; /* For a job that is displaced and not checkpointed. */
     uint32_t max_time_s, default_time_s;
@@ -62,6 +63,39 @@ struct partition {
     uint64_t default_memory_per_gpu_mib;
 };
 
+/* The most that all running jobs of a QOS may hold together. 0: no limit. */
+struct qos_limits {
+    uint32_t cpus, gpus, nodes, jobs;
+    uint64_t memory_mib;
+};
+
+struct qos {
+    char *name;
+    unsigned index; /* In site.qoses. */
+    uint32_t priority;
+    double usage_factor; /* For fair share. */
+    char **allow_groups; /* None: everybody. */
+    bool *preempts;      /* By index. All false without PreemptType=preempt/qos. */
+    unsigned level;      /* Above that of every QOS that it preempts. 0 if there is none. */
+    struct qos_limits limits;
+};
+
+struct account {
+    char *name;
+    unsigned index;               /* In site.accounts, and above its parent's. */
+    const struct account *parent; /* NULL for root. */
+    uint32_t shares;
+    char **users, **groups; /* Its members. */
+};
+
+struct priority_rules {
+    uint32_t age, fair_share, size, partition, qos; /* Weights. */
+    bool favors_small;
+    uint32_t max_age_s;
+    uint32_t half_life_s; /* 0: usage never decays. */
+    uint32_t period_s;    /* The longest time between two reckonings of all priorities. */
+};
+
 struct site {
     char *cluster_name;
     struct site_node *nodes; /* In natural order of their names: n2 before n10. */
@@ -70,7 +104,14 @@ struct site {
     unsigned partition_count;
     const struct partition *default_partition; /* May be NULL. */
     bool preempt_by_tier;                      /* PreemptType=preempt/partition_prio */
-    uint32_t kill_wait_s;                      /* Between SIGTERM and SIGKILL. */
+    struct qos *qoses;                         /* The first is "normal", which every site has. */
+    unsigned qos_count;
+    struct account *accounts; /* The first is "root", likewise. */
+    unsigned account_count;
+    struct priority_rules priority;
+    bool backfills;                /* Unless SchedulerType=sched/builtin. */
+    bool kills_invalid_dependents; /* DependencyParameters=kill_invalid_depend */
+    uint32_t kill_wait_s;          /* Between SIGTERM and SIGKILL. */
     uint32_t preempt_exempt_s;   /* How long jobs run before REQUEUE or CANCEL may displace them. */
     uint32_t reclaim_deadline_s; /* How long guests may keep an owner from its memory. */
     uint64_t image_cap_mib;      /* For the images in each node's spool. 0: none. */
@@ -89,8 +130,10 @@ int site_parse(const char *path, const char *text, struct site **out, struct err
 
 void site_free(struct site *site); /* Accepts NULL. */
 
-/* These two return NULL for an unknown name. */
+/* These return NULL for an unknown name. */
 const struct site_node *site_find_node(const struct site *site, const char *name);
 const struct partition *site_find_partition(const struct site *site, const char *name);
+const struct qos *site_find_qos(const struct site *site, const char *name);
+const struct account *site_find_account(const struct site *site, const char *name);
 
 const char *preempt_mode_name(enum preempt_mode mode); /* As the configuration spells it. */

@@ -57,11 +57,17 @@ void job_launch(struct core *core, int64_t now, struct job *job, const struct de
         job_announce(core, ACTION_SUBMISSION_BEGAN, job);
 }
 
+static void note_displacement(JobStatus *status, int64_t now)
+{
+    MESSAGE_SET(status, preempt_time, now);
+    MESSAGE_SET(status, displacements, status->displacements + 1);
+}
+
 void job_freeze(struct core *core, int64_t now, struct job *job)
 {
     JobStatus *status = job_edit(core, job);
     status->state = JOB_STATE__FROZEN;
-    MESSAGE_SET(status, preempt_time, now);
+    note_displacement(status, now);
     job_commit(core, job);
     job_order_parts(core, job);
 }
@@ -80,7 +86,7 @@ void job_displace(struct core *core, int64_t now, struct job *job)
     bool cancels = job->queue->partition->preempt_mode == PREEMPT_CANCEL && !job_is_saving(job);
     JobStatus *status = job_edit(core, job);
     if (status->state != JOB_STATE__FROZEN)
-        MESSAGE_SET(status, preempt_time, now);
+        note_displacement(status, now);
     status->state = JOB_STATE__DISPLACED;
     if (cancels && status->stop_cause == STOP_CAUSE__NONE_GIVEN)
         MESSAGE_SET(status, stop_cause, STOP_CAUSE__OWNER_CANCELS);
