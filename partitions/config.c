@@ -1,15 +1,25 @@
 #include "partitions/config.h"
 
 #include "common/memory.h"
+#include "common/task_set.h"
 #include "partitions/keys.h"
+
+enum {
+    WEEK_S = 7 * 24 * 60 * 60
+};
 
 static const struct site_draft site_defaults = {
     .cluster_name = "sublet",
     .mail_program = "/usr/sbin/sendmail",
+    .priority = { .multifactor = true,
+                  .max_age_s = WEEK_S,
+                  .half_life_s = WEEK_S,
+                  .period_s = 300 },
+    .backfills = true,
     .kill_wait_s = 30,
     .reclaim_deadline_s = 60,
     .min_job_age_s = 300,
-    .max_array_size = 1000001,
+    .max_array_size = MAX_ARRAY_TASK + 1,
     .max_job_count = 2000000,
 };
 
@@ -47,12 +57,23 @@ static int draft_node_set(struct drafting *drafting, const GArray *settings, str
     return 0;
 }
 
+/* Priority= stands for whichever of the two newer keys its line lacks. */
+static void spread_old_priority(struct partition_draft *draft)
+{
+    if (draft->tier_and_job_factor.given && !draft->tier.given)
+        draft->tier = draft->tier_and_job_factor;
+    if (draft->tier_and_job_factor.given && !draft->job_factor.given)
+        draft->job_factor = draft->tier_and_job_factor;
+}
+
 static int draft_partition(struct drafting *drafting, const GArray *settings, struct error *err)
 {
     struct partition_draft draft = drafting->default_partition;
     draft.rules.default_memory.inherited = draft.rules.max_memory.inherited = true;
+    draft.tier.given = draft.job_factor.given = draft.tier_and_job_factor.given = false;
     if (keys_apply(SCOPE_PARTITION, settings, &draft, err) < 0)
         return -err->code;
+    spread_old_priority(&draft);
     if (sets_defaults(&draft.name)) {
         drafting->default_partition = draft;
         return 0;
@@ -61,6 +82,24 @@ static int draft_partition(struct drafting *drafting, const GArray *settings, st
     if (draft.default_time_s == drafting->default_partition.default_time_s && draft.max_time_s > 0)
         draft.default_time_s = MIN(draft.default_time_s, draft.max_time_s);
     g_array_append_val(drafting->config->partitions, draft);
+    return 0;
+}
+
+static int draft_account(struct drafting *drafting, const GArray *settings, struct error *err)
+{
+    struct account_draft draft = { .position = drafting->config->accounts->len, .shares = 1 };
+    if (keys_apply(SCOPE_ACCOUNT, settings, &draft, err) < 0)
+        return -err->code;
+    g_array_append_val(drafting->config->accounts, draft);
+    return 0;
+}
+
+static int draft_qos(struct drafting *drafting, const GArray *settings, struct error *err)
+{
+    struct qos_draft draft = { .usage_factor = 1 };
+    if (keys_apply(SCOPE_QOS, settings, &draft, err) < 0)
+        return -err->code;
+    g_array_append_val(drafting->config->qoses, draft);
     return 0;
 }
 
@@ -95,6 +134,10 @@ static int draft_line(void *context, const struct line *line, struct error *err)
         return draft_node_set(drafting, settings, err);
     case SCOPE_PARTITION:
         return draft_partition(drafting, settings, err);
+    case SCOPE_ACCOUNT:
+        return draft_account(drafting, settings, err);
+    case SCOPE_QOS:
+        return draft_qos(drafting, settings, err);
     default:
         return keys_apply(SCOPE_SITE, settings, &drafting->config->site, err);
     }
@@ -130,6 +173,8 @@ int config_read(const char *path, const char *text, struct config *config, struc
         .nodes = g_array_new(FALSE, FALSE, sizeof(struct node_draft)),
         .node_sets = g_array_new(FALSE, FALSE, sizeof(struct node_set_draft)),
         .partitions = g_array_new(FALSE, FALSE, sizeof(struct partition_draft)),
+        .accounts = g_array_new(FALSE, FALSE, sizeof(struct account_draft)),
+        .qoses = g_array_new(FALSE, FALSE, sizeof(struct qos_draft)),
         .gres = g_array_new(FALSE, FALSE, sizeof(struct gres_draft)),
         .end = { .file = path, .line = 1 },
         .strings = g_string_chunk_new(4096),
@@ -140,7 +185,7 @@ int config_read(const char *path, const char *text, struct config *config, struc
         .config = config,
         .files = files,
         .default_node = { .weight = 1 },
-        .default_partition = { .up = true, .priority_tier = 1 },
+        .default_partition = { .up = true, .tier.count = 1, .job_factor.count = 1 },
     };
     struct line_reader reader = {
         .strings = config->strings,
@@ -156,6 +201,8 @@ void config_clear(struct config *config)
     g_array_unref(config->nodes);
     g_array_unref(config->node_sets);
     g_array_unref(config->partitions);
+    g_array_unref(config->accounts);
+    g_array_unref(config->qoses);
     g_array_unref(config->gres);
     g_string_chunk_free(config->strings);
 }

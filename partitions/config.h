@@ -8,6 +8,8 @@ struct config {
     GArray *nodes;      /* struct node_draft */
     GArray *node_sets;  /* struct node_set_draft */
     GArray *partitions; /* struct partition_draft */
+    GArray *accounts;   /* struct account_draft */
+    GArray *qoses;      /* struct qos_draft */
     GArray *gres;       /* struct gres_draft */
     struct origin end;  /* The last line that says something. */
     GStringChunk *strings;

@@ -29,9 +29,29 @@ struct partition_rules {
     struct gpu_default cpus_per_gpu, memory_per_gpu;
 };
 
+struct optional_count {
+    bool given;
+    uint32_t count;
+};
+
+enum preempt_type {
+    PREEMPT_BY_NOTHING,
+    PREEMPT_BY_TIER,
+    PREEMPT_BY_QOS,
+};
+
+struct priority_draft {
+    bool multifactor, favors_small;
+    struct optional_count age, fair_share, size, partition, qos;
+    uint32_t max_age_s, half_life_s, period_s;
+};
+
 struct site_draft {
     const char *cluster_name, *mail_program, *gres_types;
-    bool preempt_by_tier;
+    enum preempt_type preempt_type;
+    struct priority_draft priority;
+    bool backfills;
+    bool kills_by_dependency_parameters, kills_by_scheduler_parameters; /* kill_invalid_depend */
     uint32_t kill_wait_s, min_job_age_s, max_array_size, max_job_count;
     uint32_t preempt_exempt_s, reclaim_deadline_s;
     uint64_t image_cap_mib;
@@ -63,6 +83,23 @@ struct partition_draft {
     struct setting name, nodes;
     bool is_default, up;
     const char *owners, *allow_groups;
-    uint32_t priority_tier, grace_time_s, max_time_s, default_time_s, max_nodes;
+    struct optional_count tier, job_factor, tier_and_job_factor;
+    uint32_t grace_time_s, max_time_s, default_time_s, max_nodes;
     struct partition_rules rules;
+};
+
+/* In these two the name comes first, so that a table of names leads to the drafts. */
+struct account_draft {
+    struct setting name, parent;
+    unsigned position;
+    uint32_t shares;
+    const char *users, *groups;
+};
+
+struct qos_draft {
+    struct setting name, preempt;
+    uint32_t priority;
+    double usage_factor;
+    const char *allow_groups;
+    struct qos_limits limits;
 };

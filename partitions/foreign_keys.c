@@ -40,16 +40,13 @@ static const char *const inert_site_keys[] = {
     "JobAcctGatherType", "JobCompHost", "JobCompLoc", "JobCompParams", "JobCompPass", "JobCompPort",
     "JobCompType", "JobCompUser", "MaxDBDMsgs",
     /* Scheduler tuning. */
-    "EnforcePartLimits", "FastSchedule", "PreemptParameters", "SchedulerParameters",
-    "SchedulerTimeSlice", "SchedulerType", "SelectTypeParameters",
+    "EnforcePartLimits", "FastSchedule", "PreemptParameters", "SchedulerTimeSlice",
+    "SelectTypeParameters",
     /* Priority tuning. */
-    "FairShareDampeningFactor", "PriorityCalcPeriod", "PriorityDecayHalfLife", "PriorityFavorSmall",
-    "PriorityFlags", "PriorityMaxAge", "PriorityParameters", "PriorityType",
-    "PriorityUsageResetPeriod", "PriorityWeightAge", "PriorityWeightAssoc",
-    "PriorityWeightFairshare", "PriorityWeightJobSize", "PriorityWeightPartition",
-    "PriorityWeightQOS", "PriorityWeightTRES",
+    "FairShareDampeningFactor", "PriorityFlags", "PriorityParameters", "PriorityUsageResetPeriod",
+    "PriorityWeightAssoc", "PriorityWeightTRES",
     /* Details of features that are refused where they are asked for. */
-    "CpuFreqGovernors", "DependencyParameters", "HealthCheckInterval",
+    "CpuFreqGovernors", "HealthCheckInterval",
     "HealthCheckNodeState", "InteractiveStepOptions", "PrologFlags", "RebootProgram",
     "ResumeFailProgram", "ResumeProgram", "ResumeRate", "ResumeTimeout", "ResvOverRun",
     "ScronParameters", "SuspendExcNodes", "SuspendExcParts", "SuspendExcStates", "SuspendProgram",
@@ -63,8 +60,7 @@ static const char *const inert_node_keys[] = {
 };
 
 static const char *const inert_partition_keys[] = {
-    "PriorityJobFactor", "ResumeTimeout", "SelectTypeParameters", "SuspendTimeout",
-    "TRESBillingWeights",
+    "ResumeTimeout", "SelectTypeParameters", "SuspendTimeout", "TRESBillingWeights",
     NULL,
 };
 
@@ -83,7 +79,7 @@ struct refused_key {
 #define OFF "NO|0|FALSE|NONE"
 #define NO_LIMIT "UNLIMITED|INFINITE|-1"
 
-#define NO_ACCOUNTS "has no accounts or QOS, and admits users by Owner and AllowGroups"
+#define BY_GROUPS "admits users to a partition by Owner and AllowGroups alone"
 #define NO_DEVICES "schedules only what nodes have: CPUs, memory and Gres"
 #define NO_HOOKS "runs no site scripts or plugins"
 #define NO_POWER "does not manage the power of nodes"
@@ -93,8 +89,9 @@ struct refused_key {
 #define NO_SUCH_CHOICE "offers no choice here"
 
 static const struct refused_key refused_site_keys[] = {
-    { "AccountingStorageEnforce", NO_ACCOUNTS, OFF },
-    { "TrackWCKey", NO_ACCOUNTS, OFF },
+    { "AccountingStorageEnforce",
+      "enforces its AccountName and QOSName lines, and reads no Slurm database", OFF },
+    { "TrackWCKey", "has no workload keys", OFF },
     { "BurstBufferType", NO_DEVICES, "burst_buffer/none" },
     { "Licenses", NO_DEVICES, "" },
     { "CliFilterPlugins", NO_HOOKS, "" },
@@ -157,11 +154,11 @@ static const struct refused_key refused_node_keys[] = {
 };
 
 static const struct refused_key refused_partition_keys[] = {
-    { "AllowAccounts", NO_ACCOUNTS, "ALL" },
-    { "AllowQos", NO_ACCOUNTS, "ALL" },
-    { "DenyAccounts", NO_ACCOUNTS, "" },
-    { "DenyQos", NO_ACCOUNTS, "" },
-    { "QOS", NO_ACCOUNTS, "N/A" },
+    { "AllowAccounts", BY_GROUPS, "ALL" },
+    { "AllowQos", BY_GROUPS, "ALL" },
+    { "DenyAccounts", BY_GROUPS, "" },
+    { "DenyQos", BY_GROUPS, "" },
+    { "QOS", "gives a QOS to jobs, not to partitions", "N/A" },
     { "PowerDownOnIdle", NO_POWER, OFF },
     { "SuspendTime", NO_POWER, "INFINITE|NONE|-1" },
     { "OverSubscribe", NO_SHARING, "NO|FORCE:1" },
@@ -200,6 +197,8 @@ static const struct {
     [SCOPE_NODE] = { inert_node_keys, refused_node_keys },
     [SCOPE_NODE_SET] = { no_inert_keys, no_refused_keys },
     [SCOPE_PARTITION] = { inert_partition_keys, refused_partition_keys },
+    [SCOPE_ACCOUNT] = { no_inert_keys, no_refused_keys },
+    [SCOPE_QOS] = { no_inert_keys, no_refused_keys },
     [SCOPE_GRES] = { inert_gres_keys, refused_gres_keys },
 };
 

@@ -6,10 +6,12 @@
 #include "common/task_set.h"
 #include "partitions/foreign_keys.h"
 #include "partitions/gres.h"
+#include "partitions/qos.h"
+#include "partitions/scheduling.h"
 #include "partitions/values.h"
 
 enum {
-    MAX_PRIORITY_TIER = 65533,
+    MAX_PRIORITY = 65533,
     MAX_WAIT_S = 7 * 24 * 60 * 60,
 };
 
@@ -24,15 +26,31 @@ struct key {
 #define NODE(field) .offset = offsetof(struct node_draft, field)
 #define NODE_SET(field) .offset = offsetof(struct node_set_draft, field)
 #define PARTITION(field) .offset = offsetof(struct partition_draft, field)
+#define ACCOUNT(field) .offset = offsetof(struct account_draft, field)
+#define QOS(field) .offset = offsetof(struct qos_draft, field)
 #define GRES(field) .offset = offsetof(struct gres_draft, field)
 
 static const struct key site_keys[] = {
     { "ClusterName", read_name, SITE(cluster_name) },
-    { "PreemptType", read_preempt_type, SITE(preempt_by_tier) },
+    { "PreemptType", read_preempt_type, SITE(preempt_type) },
     { "PreemptMode", read_preempt_mode, SITE(rules.preempt) },
     { "PreemptExemptTime", read_duration, SITE(preempt_exempt_s) },
     { "ReclaimDeadline", read_seconds, SITE(reclaim_deadline_s), .min = 1, .max = MAX_WAIT_S },
     { "MaxImageSpace", read_size_limit, SITE(image_cap_mib) },
+    { "PriorityType", read_priority_type, SITE(priority.multifactor) },
+    { "PriorityWeightAge", read_optional_count, SITE(priority.age), .max = UINT32_MAX },
+    { "PriorityWeightFairshare", read_optional_count, SITE(priority.fair_share),
+      .max = UINT32_MAX },
+    { "PriorityWeightJobSize", read_optional_count, SITE(priority.size), .max = UINT32_MAX },
+    { "PriorityWeightPartition", read_optional_count, SITE(priority.partition), .max = UINT32_MAX },
+    { "PriorityWeightQOS", read_optional_count, SITE(priority.qos), .max = UINT32_MAX },
+    { "PriorityFavorSmall", read_yes_or_no, SITE(priority.favors_small) },
+    { "PriorityMaxAge", read_period, SITE(priority.max_age_s) },
+    { "PriorityDecayHalfLife", read_duration, SITE(priority.half_life_s) },
+    { "PriorityCalcPeriod", read_period, SITE(priority.period_s) },
+    { "SchedulerType", read_scheduler_type, SITE(backfills) },
+    { "SchedulerParameters", read_scheduler_parameters, SITE(kills_by_scheduler_parameters) },
+    { "DependencyParameters", read_dependency_parameters, SITE(kills_by_dependency_parameters) },
     { "DefMemPerCPU", read_memory_per_cpu, SITE(rules.default_memory) },
     { "DefMemPerNode", read_memory_per_node, SITE(rules.default_memory) },
     { "MaxMemPerCPU", read_memory_per_cpu, SITE(rules.max_memory) },
@@ -77,10 +95,11 @@ static const struct key partition_keys[] = {
     { "Nodes", read_for_later, PARTITION(nodes) },
     { "Default", read_yes_or_no, PARTITION(is_default) },
     { "State", read_up_or_down, PARTITION(up) },
-    { "Owner", read_owners, PARTITION(owners) },
+    { "Owner", read_groups, PARTITION(owners) },
     { "AllowGroups", read_allowed_groups, PARTITION(allow_groups) },
-    { "PriorityTier", read_count, PARTITION(priority_tier), .max = MAX_PRIORITY_TIER },
-    { "Priority", read_count, PARTITION(priority_tier), .max = MAX_PRIORITY_TIER },
+    { "PriorityTier", read_optional_count, PARTITION(tier), .max = MAX_PRIORITY },
+    { "PriorityJobFactor", read_optional_count, PARTITION(job_factor), .max = MAX_PRIORITY },
+    { "Priority", read_optional_count, PARTITION(tier_and_job_factor), .max = MAX_PRIORITY },
     { "PreemptMode", read_preempt_mode, PARTITION(rules.preempt) },
     { "GraceTime", read_seconds, PARTITION(grace_time_s), .max = MAX_WAIT_S },
     { "MaxTime", read_time_limit, PARTITION(max_time_s) },
@@ -92,6 +111,26 @@ static const struct key partition_keys[] = {
     { "MaxMemPerNode", read_memory_per_node, PARTITION(rules.max_memory) },
     { "DefCpuPerGPU", read_cpus_per_gpu, PARTITION(rules.cpus_per_gpu) },
     { "DefMemPerGPU", read_memory_per_gpu, PARTITION(rules.memory_per_gpu) },
+    { 0 },
+};
+
+static const struct key account_keys[] = {
+    { "AccountName", read_for_later, ACCOUNT(name) },
+    { "Parent", read_for_later, ACCOUNT(parent) },
+    { "Fairshare", read_count, ACCOUNT(shares), .min = 1, .max = INT32_MAX },
+    { "Users", read_users, ACCOUNT(users) },
+    { "Groups", read_groups, ACCOUNT(groups) },
+    { 0 },
+};
+
+static const struct key qos_keys[] = {
+    { "QOSName", read_for_later, QOS(name) },
+    { "Priority", read_count, QOS(priority), .max = UINT32_MAX },
+    { "Preempt", read_for_later, QOS(preempt) },
+    { "GrpTRES", read_group_tres, QOS(limits) },
+    { "GrpJobs", read_count_limit, QOS(limits.jobs), .min = 1, .max = INT32_MAX },
+    { "UsageFactor", read_usage_factor, QOS(usage_factor) },
+    { "AllowGroups", read_allowed_groups, QOS(allow_groups) },
     { 0 },
 };
 
@@ -107,8 +146,10 @@ static const struct key gres_keys[] = {
 
 /* Except for the site's, the first key of a table starts its kind of line. */
 static const struct key *const keys_by_scope[] = {
-    [SCOPE_SITE] = site_keys,           [SCOPE_NODE] = node_keys, [SCOPE_NODE_SET] = node_set_keys,
-    [SCOPE_PARTITION] = partition_keys, [SCOPE_GRES] = gres_keys,
+    [SCOPE_SITE] = site_keys,         [SCOPE_NODE] = node_keys,
+    [SCOPE_NODE_SET] = node_set_keys, [SCOPE_PARTITION] = partition_keys,
+    [SCOPE_ACCOUNT] = account_keys,   [SCOPE_QOS] = qos_keys,
+    [SCOPE_GRES] = gres_keys,
 };
 
 static bool has_key(const GArray *settings, const char *key)
@@ -124,7 +165,7 @@ enum scope scope_of(const GArray *settings)
     if (has_key(settings, "Name") || has_key(settings, "AutoDetect"))
         return SCOPE_GRES;
     const char *key = g_array_index(settings, struct setting, 0).key;
-    for (enum scope scope = SCOPE_NODE; scope <= SCOPE_PARTITION; scope++)
+    for (enum scope scope = SCOPE_NODE; scope <= SCOPE_QOS; scope++)
         if (g_ascii_strcasecmp(key, keys_by_scope[scope]->name) == 0)
             return scope;
     return SCOPE_SITE;
@@ -145,17 +186,30 @@ static const char *nearest_key(enum scope scope, const char *typed)
         spelling_offer(&spelling, key->name);
     if (scope == SCOPE_SITE) {
         spelling_offer(&spelling, "Include");
-        for (enum scope other = SCOPE_NODE; other <= SCOPE_PARTITION; other++)
+        for (enum scope other = SCOPE_NODE; other <= SCOPE_QOS; other++)
             spelling_offer(&spelling, keys_by_scope[other]->name);
     }
     foreign_keys_offer(scope, &spelling);
     return spelling.nearest;
 }
 
+/* For a kind of line with few keys, none of which is foreign. */
+static int refuse_with_all_keys(enum scope scope, const char *name, struct error *err)
+{
+    const struct key *first = keys_by_scope[scope];
+    g_autoptr(GString) names = g_string_new(first[1].name);
+    for (const struct key *key = first + 2; key->name; key++)
+        g_string_append_printf(names, "%s%s", key[1].name ? ", " : " and ", key->name);
+    return error_set(err, EINVAL, "unknown setting \"%.40s\"; a line that starts with %s= takes %s",
+                     name, first->name, names->str);
+}
+
 static int refuse_unknown_key(enum scope scope, const char *name, struct error *err)
 {
-    static const enum scope likeliest_first[] = { SCOPE_PARTITION, SCOPE_NODE, SCOPE_NODE_SET,
-                                                  SCOPE_GRES };
+    static const enum scope likeliest_first[] = { SCOPE_PARTITION, SCOPE_NODE,    SCOPE_NODE_SET,
+                                                  SCOPE_GRES,      SCOPE_ACCOUNT, SCOPE_QOS };
+    if (scope == SCOPE_ACCOUNT || scope == SCOPE_QOS)
+        return refuse_with_all_keys(scope, name, err);
     if (scope == SCOPE_GRES)
         return error_set(err, EINVAL,
                          "unknown setting \"%.40s\"; a line that describes a resource takes "

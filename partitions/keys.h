@@ -9,6 +9,8 @@ enum scope {
     SCOPE_NODE,      /* struct node_draft */
     SCOPE_NODE_SET,  /* struct node_set_draft */
     SCOPE_PARTITION, /* struct partition_draft */
+    SCOPE_ACCOUNT,   /* struct account_draft */
+    SCOPE_QOS,       /* struct qos_draft */
     SCOPE_GRES,      /* struct gres_draft */
 };
 

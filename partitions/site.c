@@ -1,13 +1,14 @@
 #include "partitions/site.h"
 
-#include <string.h>
-
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "partitions/accounts.h"
 #include "partitions/config.h"
 #include "partitions/gres.h"
 #include "partitions/nodes.h"
+#include "partitions/qos.h"
+#include "partitions/scheduling.h"
 #include "partitions/values.h"
 
 static bool has_owners(const struct config *config)
@@ -22,8 +23,9 @@ static bool has_owners(const struct config *config)
 static struct partition_rules site_rules(const struct config *config)
 {
     struct partition_rules rules = config->site.rules;
+    bool has_guests = has_owners(config) || config->site.preempt_type == PREEMPT_BY_QOS;
     if (!rules.preempt.given)
-        rules.preempt.mode = has_owners(config) ? PREEMPT_CHECKPOINT : PREEMPT_OFF;
+        rules.preempt.mode = has_guests ? PREEMPT_CHECKPOINT : PREEMPT_OFF;
     return rules;
 }
 
@@ -77,7 +79,8 @@ static void add_partition(struct site *site, const struct partition_draft *draft
         .up = draft->up,
         .owners = list_split(draft->owners),
         .allow_groups = list_split(draft->allow_groups),
-        .priority_tier = draft->priority_tier,
+        .priority_tier = draft->tier.count,
+        .priority_factor = draft->job_factor.count,
         .preempt_mode = draft->owners ? PREEMPT_OFF : rules.preempt.mode,
         .grace_time_s = draft->grace_time_s,
         .max_time_s = draft->max_time_s,
@@ -91,6 +94,7 @@ static void add_partition(struct site *site, const struct partition_draft *draft
         .default_memory_per_gpu_mib = rules.memory_per_gpu.amount,
     };
     partition->nodes = (unsigned *)g_array_free(nodes, FALSE);
+    g_hash_table_insert(site->partitions_by_name, partition->name, partition);
     if (draft->is_default)
         site->default_partition = partition;
 }
@@ -140,7 +144,12 @@ static int build_site(const struct config *config, struct site **out, struct err
     *site = (struct site){
         .cluster_name = g_strdup(config->site.cluster_name),
         .partitions = g_new0(struct partition, config->partitions->len),
-        .preempt_by_tier = config->site.preempt_by_tier,
+        .preempt_by_tier = config->site.preempt_type == PREEMPT_BY_TIER,
+        .preempt_by_qos = config->site.preempt_type == PREEMPT_BY_QOS,
+        .priority = priority_rules_from(&config->site.priority),
+        .backfills = config->site.backfills,
+        .kills_invalid_dependents = config->site.kills_by_dependency_parameters ||
+                                    config->site.kills_by_scheduler_parameters,
         .kill_wait_s = config->site.kill_wait_s,
         .preempt_exempt_s = config->site.preempt_exempt_s,
         .reclaim_deadline_s = config->site.reclaim_deadline_s,
@@ -149,10 +158,13 @@ static int build_site(const struct config *config, struct site **out, struct err
         .max_array_size = config->site.max_array_size,
         .max_job_count = config->site.max_job_count,
         .mail_program = g_strdup(config->site.mail_program),
+        .partitions_by_name = g_hash_table_new(g_str_hash, g_str_equal),
         .nodes_by_name = g_hash_table_new(g_str_hash, g_str_equal),
     };
     if (nodes_build(site, config->nodes, config->site.gres_types, err) < 0 ||
-        gres_describe(site, config->gres, err) < 0 || build_partitions(site, config, err) < 0) {
+        gres_describe(site, config->gres, err) < 0 || build_partitions(site, config, err) < 0 ||
+        accounts_build(site, config->accounts, err) < 0 ||
+        qoses_build(site, config->qoses, err) < 0) {
         site_free(site);
         return -err->code;
     }
@@ -196,6 +208,9 @@ void site_free(struct site *site)
         g_strfreev(site->partitions[i].owners);
         g_strfreev(site->partitions[i].allow_groups);
     }
+    accounts_free(site);
+    qoses_free(site);
+    g_hash_table_unref(site->partitions_by_name);
     g_hash_table_unref(site->nodes_by_name);
     g_free(site->nodes);
     g_free(site->partitions);
@@ -211,10 +226,17 @@ const struct site_node *site_find_node(const struct site *site, const char *name
 
 const struct partition *site_find_partition(const struct site *site, const char *name)
 {
-    for (unsigned i = 0; i < site->partition_count; i++)
-        if (strcmp(site->partitions[i].name, name) == 0)
-            return &site->partitions[i];
-    return NULL;
+    return g_hash_table_lookup(site->partitions_by_name, name);
+}
+
+const struct qos *site_find_qos(const struct site *site, const char *name)
+{
+    return g_hash_table_lookup(site->qoses_by_name, name);
+}
+
+const struct account *site_find_account(const struct site *site, const char *name)
+{
+    return g_hash_table_lookup(site->accounts_by_name, name);
 }
 
 const char *preempt_mode_name(enum preempt_mode mode)

@@ -1,5 +1,5 @@
-/* A site: its nodes and partitions, as the configuration gives them. It never changes once read.
- * Lists of strings end with NULL and are never NULL themselves. */
+/* A site: its nodes, partitions, accounts and QOS, as the configuration gives them. It never
+ * changes once read. Lists of strings end with NULL and are never NULL themselves. */
 #pragma once
 
 #include <glib.h>
@@ -7,6 +7,9 @@
 #include <stdint.h>
 
 #include "common/error.h"
+
+#define ROOT_ACCOUNT "root"
+#define NORMAL_QOS "normal"
 
 /* What happens to a partition's jobs when they are displaced. */
 enum preempt_mode {
@@ -83,15 +86,16 @@ struct qos {
 struct account {
     char *name;
     unsigned index;               /* In site.accounts, and above its parent's. */
+    unsigned position;            /* Of its line among the accounts of the file. */
     const struct account *parent; /* NULL for root. */
-    uint32_t shares;
-    char **users, **groups; /* Its members. */
+    uint32_t shares;              /* At least 1. */
+    char **users, **groups;       /* Its members. */
 };
 
 struct priority_rules {
     uint32_t age, fair_share, size, partition, qos; /* Weights. */
     bool favors_small;
-    uint32_t max_age_s;
+    uint32_t max_age_s;   /* At least 1, as is period_s. */
     uint32_t half_life_s; /* 0: usage never decays. */
     uint32_t period_s;    /* The longest time between two reckonings of all priorities. */
 };
@@ -104,6 +108,7 @@ struct site {
     unsigned partition_count;
     const struct partition *default_partition; /* May be NULL. */
     bool preempt_by_tier;                      /* PreemptType=preempt/partition_prio */
+    bool preempt_by_qos;                       /* PreemptType=preempt/qos */
     struct qos *qoses;                         /* The first is "normal", which every site has. */
     unsigned qos_count;
     struct account *accounts; /* The first is "root", likewise. */
@@ -119,7 +124,8 @@ struct site {
     uint32_t max_array_size;     /* Task indexes lie below it. */
     uint32_t max_job_count;      /* Records in the queue; an array is one. */
     char *mail_program;          /* Takes sendmail's arguments. */
-    GHashTable *nodes_by_name;
+    GHashTable *nodes_by_name, *partitions_by_name, *qoses_by_name, *accounts_by_name;
+    GHashTable *accounts_by_user, *accounts_by_group; /* To a GPtrArray of accounts. */
 };
 
 /* Reads a configuration. An error names its file and line. The caller frees the site. */
@@ -130,7 +136,7 @@ int site_parse(const char *path, const char *text, struct site **out, struct err
 
 void site_free(struct site *site); /* Accepts NULL. */
 
-/* These return NULL for an unknown name. */
+/* These return NULL for an unknown name. Letter case does not count in a QOS's or an account's. */
 const struct site_node *site_find_node(const struct site *site, const char *name);
 const struct partition *site_find_partition(const struct site *site, const char *name);
 const struct qos *site_find_qos(const struct site *site, const char *name);

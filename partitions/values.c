@@ -79,30 +79,39 @@ int read_features(const struct value *value, void *field, struct error *err)
     return store_text(value->setting->value, field);
 }
 
-static int read_groups(const char *text, void *field, struct error *err)
+static bool lists_unix_names(const char *text)
 {
-    g_auto(GStrv) groups = list_split(text);
-    bool valid = groups[0] != NULL;
-    for (char **group = groups; *group; group++) {
-        autofree char *printable = text_printable(*group);
-        valid = valid && **group && !is_word(*group, "ALL") && strcmp(printable, *group) == 0 &&
-                !strpbrk(*group, ":\"'");
+    g_auto(GStrv) names = list_split(text);
+    bool valid = names[0] != NULL;
+    for (char **name = names; *name; name++) {
+        autofree char *printable = text_printable(*name);
+        valid = valid && **name && !is_word(*name, "ALL") && strcmp(printable, *name) == 0 &&
+                !strpbrk(*name, ":\"'");
     }
-    if (!valid)
+    return valid;
+}
+
+int read_users(const struct value *value, void *field, struct error *err)
+{
+    const char *text = value->setting->value;
+    if (!lists_unix_names(text))
+        return error_set(err, EINVAL, "\"%.80s\" is not a list of users, such as ada,bob", text);
+    return store_text(text, field);
+}
+
+int read_groups(const struct value *value, void *field, struct error *err)
+{
+    const char *text = value->setting->value;
+    if (!lists_unix_names(text))
         return error_set(err, EINVAL, "\"%.80s\" is not a list of Unix groups, such as lab1,lab2",
                          text);
     return store_text(text, field);
 }
 
-int read_owners(const struct value *value, void *field, struct error *err)
-{
-    return read_groups(value->setting->value, field, err);
-}
-
 int read_allowed_groups(const struct value *value, void *field, struct error *err)
 {
     const char *text = value->setting->value;
-    return is_word(text, "ALL") ? store_text(NULL, field) : read_groups(text, field, err);
+    return is_word(text, "ALL") ? store_text(NULL, field) : read_groups(value, field, err);
 }
 
 int read_yes_or_no(const struct value *value, void *field, struct error *err)
@@ -121,21 +130,6 @@ int read_up_or_down(const struct value *value, void *field, struct error *err)
     if (!is_word(text, "UP") && !is_word(text, "DOWN"))
         return error_set(err, EINVAL, "\"%.40s\" is not supported; write UP or DOWN", text);
     *(bool *)field = is_word(text, "UP");
-    return 0;
-}
-
-int read_preempt_type(const struct value *value, void *field, struct error *err)
-{
-    const char *text = value->setting->value;
-    const char *type = text;
-    if (g_ascii_strncasecmp(text, "preempt/", strlen("preempt/")) == 0)
-        type += strlen("preempt/");
-    if (!is_word(type, "none") && !is_word(type, "partition_prio"))
-        return error_set(err, EINVAL,
-                         "\"%.40s\" is not supported; write preempt/partition_prio or "
-                         "preempt/none, or give partitions an Owner",
-                         text);
-    *(bool *)field = !is_word(type, "none");
     return 0;
 }
 
@@ -185,6 +179,13 @@ int read_count(const struct value *value, void *field, struct error *err)
     return 0;
 }
 
+int read_optional_count(const struct value *value, void *field, struct error *err)
+{
+    struct optional_count *optional = field;
+    optional->given = true;
+    return read_count(value, &optional->count, err);
+}
+
 int read_count_limit(const struct value *value, void *field, struct error *err)
 {
     if (!means_unlimited(value->setting->value))
@@ -209,6 +210,17 @@ int read_time_limit(const struct value *value, void *field, struct error *err)
 int read_duration(const struct value *value, void *field, struct error *err)
 {
     return parse_duration(value->setting->value, field, err);
+}
+
+int read_period(const struct value *value, void *field, struct error *err)
+{
+    if (read_duration(value, field, err) < 0)
+        return -err->code;
+    if (*(uint32_t *)field == 0)
+        return error_set(err, EINVAL,
+                         "\"%.40s\" is not valid; write a duration of a second or more",
+                         value->setting->value);
+    return 0;
 }
 
 int read_seconds(const struct value *value, void *field, struct error *err)

@@ -15,16 +15,18 @@ value_reader read_for_later;       /* struct setting */
 value_reader read_name;            /* const char * */
 value_reader read_program;         /* const char * */
 value_reader read_features;        /* const char * */
-value_reader read_owners;          /* const char * */
+value_reader read_users;           /* const char * */
+value_reader read_groups;          /* const char * */
 value_reader read_allowed_groups;  /* const char *, NULL for ALL */
 value_reader read_yes_or_no;       /* bool */
 value_reader read_up_or_down;      /* bool */
-value_reader read_preempt_type;    /* bool: by tier */
 value_reader read_preempt_mode;    /* struct preempt_choice */
 value_reader read_count;           /* uint32_t */
+value_reader read_optional_count;  /* struct optional_count */
 value_reader read_count_limit;     /* uint32_t, 0 for UNLIMITED */
 value_reader read_time_limit;      /* uint32_t, 0 for UNLIMITED */
 value_reader read_duration;        /* uint32_t; a bare number is minutes, and -1 is 0 */
+value_reader read_period;          /* uint32_t; likewise, but never 0 */
 value_reader read_seconds;         /* uint32_t; a bare number is seconds */
 value_reader read_size_limit;      /* uint64_t, 0 for UNLIMITED */
 value_reader read_node_memory;     /* uint64_t */

@@ -88,10 +88,37 @@ static void add_setting(GPtrArray *settings, const char *name, char *value)
     free(value);
 }
 
+static const char *preempt_type_name(const struct site *site)
+{
+    if (site->preempt_by_qos)
+        return "preempt/qos";
+    return site->preempt_by_tier ? "preempt/partition_prio" : "preempt/none";
+}
+
+static void add_priority_settings(GPtrArray *settings, const struct priority_rules *rules)
+{
+    bool weighs = rules->age || rules->fair_share || rules->size || rules->partition || rules->qos;
+    add_setting(settings, "PriorityCalcPeriod",
+                xstrdup(format_duration_long(rules->period_s).text));
+    add_setting(settings, "PriorityDecayHalfLife",
+                xstrdup(format_duration_long(rules->half_life_s).text));
+    add_setting(settings, "PriorityFavorSmall", xstrdup(rules->favors_small ? "Yes" : "No"));
+    add_setting(settings, "PriorityMaxAge", xstrdup(format_duration_long(rules->max_age_s).text));
+    add_setting(settings, "PriorityType",
+                xstrdup(weighs ? "priority/multifactor" : "priority/basic"));
+    add_setting(settings, "PriorityWeightAge", xasprintf("%u", rules->age));
+    add_setting(settings, "PriorityWeightFairShare", xasprintf("%u", rules->fair_share));
+    add_setting(settings, "PriorityWeightJobSize", xasprintf("%u", rules->size));
+    add_setting(settings, "PriorityWeightPartition", xasprintf("%u", rules->partition));
+    add_setting(settings, "PriorityWeightQOS", xasprintf("%u", rules->qos));
+}
+
 static GPtrArray *describe_settings(const struct site *site)
 {
     GPtrArray *settings = g_ptr_array_new_with_free_func(message_free);
     add_setting(settings, "ClusterName", xstrdup(site->cluster_name));
+    add_setting(settings, "DependencyParameters",
+                xstrdup(site->kills_invalid_dependents ? "kill_invalid_depend" : "(null)"));
     add_setting(settings, "KillWait", xasprintf("%u sec", site->kill_wait_s));
     add_setting(settings, "MailProg", xstrdup(site->mail_program));
     add_setting(settings, "MaxArraySize", xasprintf("%u", site->max_array_size));
@@ -101,9 +128,11 @@ static GPtrArray *describe_settings(const struct site *site)
     add_setting(settings, "MinJobAge", xasprintf("%u sec", site->min_job_age_s));
     add_setting(settings, "PreemptExemptTime",
                 xstrdup(format_duration_long(site->preempt_exempt_s).text));
-    add_setting(settings, "PreemptType",
-                xstrdup(site->preempt_by_tier ? "preempt/partition_prio" : "preempt/none"));
+    add_setting(settings, "PreemptType", xstrdup(preempt_type_name(site)));
+    add_priority_settings(settings, &site->priority);
     add_setting(settings, "ReclaimDeadline", xasprintf("%u sec", site->reclaim_deadline_s));
+    add_setting(settings, "SchedulerType",
+                xstrdup(site->backfills ? "sched/backfill" : "sched/builtin"));
     return settings;
 }
 

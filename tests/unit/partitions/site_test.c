@@ -9,7 +9,7 @@ static void three_lines_make_a_condo(void **state)
     assert_int_equal(site->reclaim_deadline_s, 60);
     assert_true(site->preempt_exempt_s == 0 && site->image_cap_mib == 0);
     assert_int_equal(site->min_job_age_s, 300);
-    assert_int_equal(site->max_array_size, 1000001);
+    assert_int_equal(site->max_array_size, 4000001);
     assert_int_equal(site->max_job_count, 2000000);
     assert_string_equal(site->mail_program, "/usr/sbin/sendmail");
     assert_ptr_equal(site->default_partition, site_find_partition(site, "default_cpu"));
@@ -23,10 +23,10 @@ static void three_lines_make_a_condo(void **state)
 static void the_last_value_of_a_site_setting_counts(void **state)
 {
     autosite struct site *site = site_from(
-        "KillWait=9\nKillWait=0 MinJobAge=2 MaxArraySize=4000001 MaxJobCount=5\n" NODES PARTITION);
+        "KillWait=9\nKillWait=0 MinJobAge=2 MaxArraySize=1001 MaxJobCount=5\n" NODES PARTITION);
     assert_int_equal(site->kill_wait_s, 0);
     assert_int_equal(site->min_job_age_s, 2);
-    assert_int_equal(site->max_array_size, 4000001);
+    assert_int_equal(site->max_array_size, 1001);
     assert_int_equal(site->max_job_count, 5);
     assert_refused("MaxArraySize=4000002", "to 4000001");
     assert_refused("MinJobAge=0", "from 1 to");

@@ -88,7 +88,7 @@ static void a_rule_that_is_not_enforced_is_refused_by_name(void **state)
     assert_refused("NodeName=n1 State=DRAIN", "State=DRAIN is not supported");
     assert_refused("PartitionName=p AllowAccounts=lab", "or write AllowAccounts=ALL");
     assert_refused("PartitionName=p OverSubscribe=FORCE", "OverSubscribe=FORCE is not supported");
-    assert_refused("PreemptType=preempt/qos", "\"preempt/qos\" is not supported");
+    assert_refused("PreemptType=preempt/job_prio", "\"preempt/job_prio\" is not supported");
     assert_refused("PreemptMode=GANG", "time slicing, which is not supported");
 }
 
