@@ -13,6 +13,28 @@ static const char *parent_name(const struct account_draft *draft)
     return draft->parent.value ? draft->parent.value : ROOT_ACCOUNT;
 }
 
+static void free_accounts_of_member(void *accounts)
+{
+    g_ptr_array_unref(accounts);
+}
+
+static GHashTable *member_index_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_accounts_of_member);
+}
+
+static void index_members(GHashTable *index, char **members, struct account *account)
+{
+    for (; *members; members++) {
+        GPtrArray *accounts = g_hash_table_lookup(index, *members);
+        if (!accounts) {
+            accounts = g_ptr_array_new();
+            g_hash_table_insert(index, *members, accounts);
+        }
+        g_ptr_array_add(accounts, account);
+    }
+}
+
 static void add_account(struct site *site, const struct account_draft *draft, const char *name)
 {
     struct account *account = &site->accounts[site->account_count];
@@ -26,6 +48,8 @@ static void add_account(struct site *site, const struct account_draft *draft, co
         .groups = list_split(draft->groups),
     };
     g_hash_table_insert(site->accounts_by_name, account->name, account);
+    index_members(site->accounts_by_user, account->users, account);
+    index_members(site->accounts_by_group, account->groups, account);
 }
 
 static int add_root(struct site *site, GHashTable *drafts_by_name, struct error *err)
@@ -81,28 +105,6 @@ static int add_lineage(struct site *site, GHashTable *drafts_by_name,
     return 0;
 }
 
-static void free_accounts_of_member(void *accounts)
-{
-    g_ptr_array_unref(accounts);
-}
-
-static GHashTable *member_index_new(void)
-{
-    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_accounts_of_member);
-}
-
-static void index_members(GHashTable *index, char **members, struct account *account)
-{
-    for (; *members; members++) {
-        GPtrArray *accounts = g_hash_table_lookup(index, *members);
-        if (!accounts) {
-            accounts = g_ptr_array_new();
-            g_hash_table_insert(index, *members, accounts);
-        }
-        g_ptr_array_add(accounts, account);
-    }
-}
-
 int accounts_build(struct site *site, const GArray *drafts, struct error *err)
 {
     site->accounts = g_new0(struct account, drafts->len + 1);
@@ -122,11 +124,6 @@ int accounts_build(struct site *site, const GArray *drafts, struct error *err)
         if (!site_find_account(site, draft->name.value) &&
             add_lineage(site, drafts_by_name, draft, err) < 0)
             return -err->code;
-    }
-    for (unsigned i = 0; i < site->account_count; i++) {
-        struct account *account = &site->accounts[i];
-        index_members(site->accounts_by_user, account->users, account);
-        index_members(site->accounts_by_group, account->groups, account);
     }
     return 0;
 }

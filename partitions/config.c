@@ -57,27 +57,18 @@ static int draft_node_set(struct drafting *drafting, const GArray *settings, str
     return 0;
 }
 
-/* Priority= stands for whichever of the two newer keys its line lacks. */
-static void spread_old_priority(struct partition_draft *draft)
-{
-    if (draft->tier_and_job_factor.given && !draft->tier.given)
-        draft->tier = draft->tier_and_job_factor;
-    if (draft->tier_and_job_factor.given && !draft->job_factor.given)
-        draft->job_factor = draft->tier_and_job_factor;
-}
-
 static int draft_partition(struct drafting *drafting, const GArray *settings, struct error *err)
 {
     struct partition_draft draft = drafting->default_partition;
     draft.rules.default_memory.inherited = draft.rules.max_memory.inherited = true;
-    draft.tier.given = draft.job_factor.given = draft.tier_and_job_factor.given = false;
     if (keys_apply(SCOPE_PARTITION, settings, &draft, err) < 0)
         return -err->code;
-    spread_old_priority(&draft);
     if (sets_defaults(&draft.name)) {
         drafting->default_partition = draft;
         return 0;
     }
+    if (draft.old_priority.given)
+        draft.priority_tier = draft.priority_factor = draft.old_priority.count;
     /* A default that is meant for all partitions yields to the limit of a short one. */
     if (draft.default_time_s == drafting->default_partition.default_time_s && draft.max_time_s > 0)
         draft.default_time_s = MIN(draft.default_time_s, draft.max_time_s);
@@ -185,7 +176,7 @@ int config_read(const char *path, const char *text, struct config *config, struc
         .config = config,
         .files = files,
         .default_node = { .weight = 1 },
-        .default_partition = { .up = true, .tier.count = 1, .job_factor.count = 1 },
+        .default_partition = { .up = true, .priority_tier = 1, .priority_factor = 1 },
     };
     struct line_reader reader = {
         .strings = config->strings,

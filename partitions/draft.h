@@ -83,7 +83,8 @@ struct partition_draft {
     struct setting name, nodes;
     bool is_default, up;
     const char *owners, *allow_groups;
-    struct optional_count tier, job_factor, tier_and_job_factor;
+    uint32_t priority_tier, priority_factor;
+    struct optional_count old_priority; /* Overrides both, as in Slurm. */
     uint32_t grace_time_s, max_time_s, default_time_s, max_nodes;
     struct partition_rules rules;
 };

@@ -202,8 +202,8 @@ int qoses_build(struct site *site, const GArray *drafts, struct error *err)
         return -err->code;
     for (unsigned i = 0; i < drafts->len; i++) {
         const struct qos_draft *draft = &g_array_index(drafts, struct qos_draft, i);
-        if (link_victims(site, site_find_qos(site, draft->name.value), draft->preempt.value, err) <
-            0)
+        const struct qos *qos = site_find_qos(site, draft->name.value);
+        if (link_victims(site, qos, draft->preempt.value, err) < 0)
             return error_in(err, &draft->preempt);
     }
     return assign_levels(site, drafts_by_name, err);
