@@ -3,6 +3,7 @@ sublet_library(scheduler
   core/ending.c core/gres.c core/gres_admission.c core/lifecycle.c core/need.c
   core/orders.c core/outcome.c
   core/placement.c core/reconcile.c core/submission.c core/victims.c
+  core/lineup.c core/sparing.c core/victim_cost.c
   store/database.c store/read.c store/write.c)
 target_link_libraries(scheduler
   PUBLIC partitions PkgConfig::hwloc

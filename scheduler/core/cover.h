@@ -1,7 +1,13 @@
-/* The fewest, and then the cheapest, of some items that together make up a shortfall. */
+/* The cheapest of some items that together make up a shortfall. */
 #pragma once
 
 #include "scheduler/core/model.h"
+
+#define NO_COVER UINT64_MAX
+
+enum {
+    EXACT_COVER_ITEMS = 12
+};
 
 struct cover_item {
     struct room size;
@@ -10,8 +16,9 @@ struct cover_item {
     bool chosen;
 };
 
-/* Sets `chosen`, and reorders the items. Returns false if all together are not enough.
+/* Returns the cost of the cover and sets `chosen`, or NO_COVER if it finds none below `limit`.
  *
- * The problem is a knapsack, so the search has a budget. The tenants of a node come in few sizes,
- * and for those it is exact; past the budget it gives the best that it has found. */
-bool cover_shortfall(struct cover_item *items, size_t count, struct room shortfall);
+ * The problem is a knapsack. Up to EXACT_COVER_ITEMS the result is the best there is. With more, it
+ * is the best found in `budget` steps; if the limit is NO_COVER, one is found if there is any. */
+uint64_t cover_shortfall(struct cover_item *items, size_t count, struct room shortfall,
+                         uint64_t limit, unsigned budget);

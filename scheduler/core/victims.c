@@ -6,22 +6,14 @@
 #include "scheduler/core/cover.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/orders.h"
+#include "scheduler/core/sparing.h"
 
-/* Costs are in milliseconds of CPU time. */
 enum {
-    DUMP_COST_PER_MIB = 2,
-    JUST_RESUMED_MS = 60 * 1000,
-    JUST_RESUMED_COST = 1000 * 1000,
-    COST_BITS = 44, /* In an offer's reluctance, beneath the count of victims. */
-};
-
-/* A person is waiting at its terminal. */
-#define INTERACTIVE_COST (UINT64_C(1) << 36)
-
-struct hunt {
-    const struct core *core;
-    int64_t now;
-    const struct demand *demand;
+    /* Steps of the search on one crowded node: to compare it with others, and once it is chosen. */
+    PRICING_BUDGET = 30,
+    CLEARING_BUDGET = 500,
+    /* A job that takes more nodes has the price of every node worked out in full. */
+    MOST_RIVALS = 32,
 };
 
 /* As in Slurm, only where displacing it would cost it its work. */
@@ -43,155 +35,141 @@ bool may_displace(const struct core *core, const struct partition *claimant,
            !(tenant->status->state == JOB_STATE__FROZEN && job_gets_suspended(tenant));
 }
 
-static struct room yield_of(struct tenant tenant)
+/* Sets out the suspects on an offer that are not taken, and lowers `need` to what they must make up
+ * for. Returns how many they are. */
+static size_t list_items(const struct lineup *lineup, unsigned index, struct room *need,
+                         struct cover_item *items)
 {
-    return job_yield_of(tenant.job, tenant.room);
-}
-
-static uint64_t displacement_cost(const struct job *job, int64_t now)
-{
-    const JobStatus *status = job->status;
-    if (status->state == JOB_STATE__COMPLETING)
-        return 0;
-    if (job->submission->record->request->interactive)
-        return INTERACTIVE_COST;
-    struct room held = job->held;
-    if (job_gets_suspended(job))
-        return (uint64_t)held.cpus;
-    /* One that is frozen has failed to be dumped. */
-    if (!job_gets_checkpoint(job) || status->state == JOB_STATE__FROZEN)
-        return 1 + (uint64_t)(held.cpus * job_elapsed_ms(status, now));
-    bool just_resumed =
-        status->attempt_start > status->start_time && now - status->attempt_start < JUST_RESUMED_MS;
-    return (uint64_t)(held.cpus + held.memory_mib * DUMP_COST_PER_MIB) +
-           (just_resumed ? JUST_RESUMED_COST : 0);
-}
-
-/* Finds the best set of a node's tenants that makes `need` fit there. Returns its price, or
- * UINT64_MAX if there is none. `victims`, unless NULL, leave anyway, and the set joins them. */
-static uint64_t clear_node(const struct hunt *hunt, const struct node *node, struct room need,
-                           GHashTable *victims)
-{
-    struct room shortfall = room_subtract(need, demand_view(hunt->demand, node, node->free));
-    autofree struct cover_item *items = xcalloc(node->tenants->len, sizeof *items);
+    const struct offer *offer = &lineup->offers[index];
+    const struct demand *demand = lineup->demand;
+    struct room room = offer->room;
     size_t count = 0;
-    for (unsigned i = 0; i < node->tenants->len; i++) {
-        struct job *tenant = node_tenant(node, i).job;
-        if (!may_displace(hunt->core, hunt->demand->partition, tenant))
+    for (size_t i = lineup->first_stake[index]; i < lineup->first_stake[index + 1]; i++) {
+        const struct stake *stake = &lineup->stakes[i];
+        if (stake->suspect->taken) {
+            room = room_add(room, stake->room);
             continue;
-        struct room size = demand_view(hunt->demand, node, yield_of(node_tenant(node, i)));
-        /* A tenant that is already on its way out is the first to be hurried. */
-        if ((victims && g_hash_table_contains(victims, tenant)) ||
-            tenant->status->state == JOB_STATE__COMPLETING) {
-            shortfall = room_subtract(shortfall, size);
-            if (victims)
-                g_hash_table_add(victims, tenant);
-        } else {
-            items[count++] =
-                (struct cover_item){ size, displacement_cost(tenant, hunt->now), tenant, false };
         }
+        struct cover_item *item = &items[count++];
+        /* Without a wish for GPUs and the like, the view differs only in what is not needed. */
+        item->size =
+            demand->wants.count ? demand_view(demand, offer->node, stake->room) : stake->room;
+        item->cost = stake->suspect->cost;
+        item->owner = stake->suspect;
     }
-    if (!cover_shortfall(items, count, shortfall))
-        return UINT64_MAX;
-
-    uint64_t chosen = 0, cost = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!items[i].chosen)
-            continue;
-        chosen++;
-        cost += items[i].cost;
-        if (victims)
-            g_hash_table_add(victims, items[i].owner);
-    }
-    return chosen << COST_BITS | MIN(cost, (UINT64_C(1) << COST_BITS) - 1);
+    *need = room_subtract(*need, demand_view(demand, offer->node, room));
+    return count;
 }
 
-/* The offers with the room of some tenants added: the victims', or if NULL, all that may be. */
-static GArray *offers_without(const struct hunt *hunt, const GArray *offers, GHashTable *victims)
+static bool holds_when_cleared(const struct lineup *lineup, unsigned index, uint32_t units,
+                               struct tally *scratch)
 {
-    GArray *enlarged = g_array_copy((GArray *)offers);
-    for (unsigned i = 0; i < enlarged->len; i++) {
-        struct offer *offer = &g_array_index(enlarged, struct offer, i);
-        for (unsigned t = 0; t < offer->node->tenants->len; t++) {
-            const struct job *tenant = node_tenant(offer->node, t).job;
-            if (victims ? g_hash_table_contains(victims, tenant)
-                        : may_displace(hunt->core, hunt->demand->partition, tenant))
-                offer->room = room_add(offer->room, yield_of(node_tenant(offer->node, t)));
-        }
+    const struct demand *demand = lineup->demand;
+    const struct offer *cleared = &g_array_index(lineup->cleared, struct offer, index);
+    if (demand->parked)
+        return demand->parked->n_shares > 1 || offer_is_of_use(demand, cleared);
+    return tally_count(scratch, cleared, 1) >= units;
+}
+
+/* Keeps `prices` the lowest, in rising order. The new one must be lower than the last. */
+static void insert_price(uint64_t *prices, unsigned count, uint64_t price)
+{
+    unsigned i = count - 1;
+    for (; i > 0 && prices[i - 1] > price; i--)
+        prices[i] = prices[i - 1];
+    prices[i] = price;
+}
+
+/* Makes each cleared offer's reluctance the price of the victims that the units would take there.
+ * It is NO_COVER where they do not fit, and may be where `wanted` earlier offers are as cheap. */
+static void price_cleared(struct lineup *lineup, uint32_t units, uint32_t wanted, unsigned budget)
+{
+    const struct demand *demand = lineup->demand;
+    autofree struct cover_item *items = xcalloc(lineup->most_stakes, sizeof *items);
+    cleanup_with(tally_clear) struct tally scratch = tally_new(demand);
+    uint64_t lowest[MOST_RIVALS];
+    for (unsigned i = 0; i < MOST_RIVALS; i++)
+        lowest[i] = NO_COVER;
+    bool prunes = wanted <= MOST_RIVALS;
+    for (unsigned i = 0; i < lineup->offer_count; i++) {
+        struct offer *offer = &g_array_index(lineup->cleared, struct offer, i);
+        offer->reluctance = NO_COVER;
+        if (!holds_when_cleared(lineup, i, units, &scratch))
+            continue;
+        struct room lack = demand->parked ? share_size(demand->parked->shares[0], offer->node)
+                                          : demand_room(demand, offer->node, units);
+        size_t count = list_items(lineup, i, &lack, items);
+        offer->reluctance =
+            cover_shortfall(items, count, lack, prunes ? lowest[wanted - 1] : NO_COVER, budget);
+        if (prunes && offer->reluctance != NO_COVER)
+            insert_price(lowest, wanted, offer->reluctance);
     }
-    return enlarged;
 }
 
 void price_offer(const struct core *core, int64_t now, const struct demand *demand, uint32_t units,
                  struct offer *offer)
 {
-    struct room need = demand->parked ? share_size(demand->parked->shares[0], offer->node)
-                                      : demand_room(demand, offer->node, units);
+    cleanup_with(lineup_clear) struct lineup lineup = lineup_new(core, now, demand, offer, 1);
+    price_cleared(&lineup, units, 1, PRICING_BUDGET);
     offer->last_resort = false;
-    offer->reluctance = clear_node(&(struct hunt){ core, now, demand }, offer->node, need, NULL);
+    offer->reluctance = g_array_index(lineup.cleared, struct offer, 0).reluctance;
 }
 
 /* Where the job goes if all may be displaced, preferring the nodes that are cheapest to clear. */
-static GArray *place_on_cheapest(const struct hunt *hunt, const GArray *offers)
+static GArray *place_on_cheapest(struct lineup *lineup)
 {
-    const struct demand *demand = hunt->demand;
-    g_autoptr(GArray) cleared = offers_without(hunt, offers, NULL);
-    for (unsigned i = 0; i < cleared->len; i++)
-        g_array_index(cleared, struct offer, i).last_resort = false;
-    g_autoptr(GArray) proof = place(demand, cleared);
-    if (!proof)
-        return NULL;
-    uint32_t units = demand_even_units(demand, proof->len);
-    for (unsigned i = 0; i < cleared->len; i++)
-        price_offer(hunt->core, hunt->now, demand, units, &g_array_index(cleared, struct offer, i));
-    return place(demand, cleared) ?: g_steal_pointer(&proof);
+    const struct demand *demand = lineup->demand;
+    for (unsigned i = 0; i < lineup->offer_count; i++)
+        g_array_index(lineup->cleared, struct offer, i).last_resort = false;
+    g_autoptr(GArray) proof = place(demand, lineup->cleared);
+    if (!proof || proof->len == lineup->offer_count)
+        return g_steal_pointer(&proof);
+    price_cleared(lineup, demand_even_units(demand, proof->len), proof->len, PRICING_BUDGET);
+    return place(demand, lineup->cleared) ?: g_steal_pointer(&proof);
 }
 
-static int dearest_first(const void *left, const void *right, void *now)
+/* Takes, node by node, the cheapest suspects that make room for the slots. */
+static void clear_slots(struct lineup *lineup, const GArray *slots)
 {
-    const struct job *a = *(struct job *const *)left, *b = *(struct job *const *)right;
-    uint64_t a_cost = displacement_cost(a, *(int64_t *)now);
-    uint64_t b_cost = displacement_cost(b, *(int64_t *)now);
-    return a_cost != b_cost ? (a_cost < b_cost) - (a_cost > b_cost) : job_compare(a, b);
-}
-
-/* Adds the shares of a tenant to the offers of their nodes, or takes them back. */
-static void move_shares(const struct job *tenant, bool vacated, GHashTable *offers_by_name,
-                        struct tally *tally)
-{
-    for (size_t i = 0; i < tenant->status->n_shares; i++) {
-        const Share *share = tenant->status->shares[i];
-        struct offer *offer = g_hash_table_lookup(offers_by_name, share->node);
-        if (!offer)
+    g_autoptr(GHashTable) by_node = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < slots->len; i++) {
+        struct slot *slot = &g_array_index(slots, struct slot, i);
+        g_hash_table_insert(by_node, (void *)slot->node, slot);
+    }
+    autofree struct cover_item *items = xcalloc(lineup->most_stakes, sizeof *items);
+    unsigned budget = MAX(CLEARING_BUDGET / MAX(slots->len, 1), PRICING_BUDGET);
+    for (unsigned i = 0; i < lineup->offer_count; i++) {
+        const struct slot *slot = g_hash_table_lookup(by_node, lineup->offers[i].node);
+        if (!slot)
             continue;
-        tally_count(tally, offer, -1);
-        offer->room = (vacated ? room_add : room_subtract)(
-            offer->room, job_yield_of(tenant, job_room_of(tenant, share, offer->node)));
-        tally_count(tally, offer, 1);
+        struct room lack = slot->room;
+        size_t count = list_items(lineup, i, &lack, items);
+        if (cover_shortfall(items, count, lack, NO_COVER, budget) == NO_COVER)
+            continue;
+        for (size_t k = 0; k < count; k++)
+            ((struct suspect *)items[k].owner)->taken = items[k].chosen;
     }
 }
 
-/* Spares each suspect without which the job still fits, perhaps spread in another way, and returns
- * the others. The offers have the room of all suspects, and are left with that of the others. */
-static GPtrArray *spare_needless(const struct demand *demand, const GPtrArray *suspects,
-                                 GArray *offers)
+/* Returns false if the job does not fit even without all suspects. */
+static bool take_cheapest(struct lineup *lineup)
 {
-    cleanup_with(tally_clear) struct tally tally = tally_new(demand);
-    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    for (unsigned i = 0; i < offers->len; i++) {
-        struct offer *offer = &g_array_index(offers, struct offer, i);
-        g_hash_table_insert(by_name, offer->node->config->name, offer);
-        tally_count(&tally, offer, 1);
+    g_autoptr(GArray) slots = place_on_cheapest(lineup);
+    if (!slots)
+        return false;
+    clear_slots(lineup, slots);
+    /* Placement may ask for more than the slots show, as for GPU memory to pass through. */
+    bool slots_suffice = spare_needless(lineup);
+    if (!slots_suffice) {
+        for (size_t i = 0; i < lineup->suspect_count; i++)
+            lineup->suspects[i].taken = true;
+        if (!spare_needless(lineup))
+            return false;
     }
-    GPtrArray *needed = g_ptr_array_new();
-    for (unsigned i = 0; i < suspects->len; i++) {
-        move_shares(suspects->pdata[i], false, by_name, &tally);
-        if (demand->parked ? can_place(demand, offers) : tally_nodes(&tally) > 0)
-            continue;
-        move_shares(suspects->pdata[i], true, by_name, &tally);
-        g_ptr_array_add(needed, suspects->pdata[i]);
-    }
-    return needed;
+    /* For a new job on one node, the cheapest cover of any node is all there is to find. */
+    if (!slots_suffice || lineup->demand->parked || lineup->demand->max_nodes > 1)
+        seek_cheaper(lineup);
+    return true;
 }
 
 GPtrArray *choose_victims(const struct core *core, int64_t now, const struct demand *demand,
@@ -201,26 +179,15 @@ GPtrArray *choose_victims(const struct core *core, int64_t now, const struct dem
     struct demand modest = *demand;
     if (!demand->units)
         modest.max_nodes = modest.min_nodes;
-    struct hunt hunt = { .core = core, .now = now, .demand = &modest };
-
-    g_autoptr(GHashTable) victims = g_hash_table_new(NULL, NULL);
-    g_autoptr(GArray) best = place_on_cheapest(&hunt, offers);
-    if (!best)
+    cleanup_with(lineup_clear) struct lineup lineup =
+        lineup_new(core, now, &modest, (const struct offer *)offers->data, offers->len);
+    if (!lineup.suspect_count || !take_cheapest(&lineup))
         return NULL;
-    for (unsigned i = 0; i < best->len; i++) {
-        const struct slot *slot = &g_array_index(best, struct slot, i);
-        clear_node(&hunt, slot->node, slot->room, victims);
-    }
 
-    g_autoptr(GPtrArray) suspects = g_ptr_array_new();
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, victims);
-    for (void *job; g_hash_table_iter_next(&iterator, &job, NULL);)
-        g_ptr_array_add(suspects, job);
-    g_ptr_array_sort_with_data(suspects, dearest_first, &now);
-
-    g_autoptr(GArray) remaining = offers_without(&hunt, offers, victims);
-    GPtrArray *needed = spare_needless(&modest, suspects, remaining);
-    *slots = needed->len < suspects->len ? place(&modest, remaining) : g_steal_pointer(&best);
-    return needed;
+    g_autoptr(GArray) vacated = lineup_offers(&lineup);
+    *slots = place(&modest, vacated);
+    GPtrArray *victims = taken_suspects(&lineup);
+    for (unsigned i = 0; i < victims->len; i++)
+        victims->pdata[i] = ((struct suspect *)victims->pdata[i])->job;
+    return victims;
 }

@@ -3,11 +3,10 @@
 #include "../common/checks.h"
 
 enum {
-    MOST_ITEMS = 10
+    MOST_ITEMS = EXACT_COVER_ITEMS
 };
 
 struct choice {
-    unsigned count;
     uint64_t cost;
     struct room size;
 };
@@ -17,19 +16,18 @@ static struct choice choice_of(const struct cover_item *items, size_t count, uns
     struct choice choice = { 0 };
     for (size_t i = 0; i < count; i++)
         if (mask >> i & 1)
-            choice = (struct choice){ choice.count + 1, choice.cost + items[i].cost,
+            choice = (struct choice){ choice.cost + items[i].cost,
                                       room_add(choice.size, items[i].size) };
     return choice;
 }
 
-/* The count is UINT_MAX if there is no cover. */
+/* The cost is NO_COVER if there is no cover. */
 static struct choice brute_force(const struct cover_item *items, size_t count, struct room lack)
 {
-    struct choice best = { .count = UINT_MAX };
+    struct choice best = { .cost = NO_COVER };
     for (unsigned mask = 0; mask < 1U << count; mask++) {
         struct choice choice = choice_of(items, count, mask);
-        if (room_holds(choice.size, lack) &&
-            (choice.count < best.count || (choice.count == best.count && choice.cost < best.cost)))
+        if (room_holds(choice.size, lack) && choice.cost < best.cost)
             best = choice;
     }
     return best;
@@ -52,15 +50,16 @@ static void small_cases_match_brute_force(void **state)
                              .memory_mib = g_rand_int_range(dice, -2, 16),
                              .gres[1] = g_rand_int_range(dice, -5, 5) };
         struct choice best = brute_force(items, count, lack);
-        assert_int_equal(cover_shortfall(items, count, lack), best.count != UINT_MAX);
-        if (best.count == UINT_MAX)
+        assert_int_equal(cover_shortfall(items, count, lack, best.cost, 0), NO_COVER);
+        if (best.cost == NO_COVER)
             continue;
+        uint64_t limit = round % 2 ? NO_COVER : best.cost + 1;
+        assert_int_equal(cover_shortfall(items, count, lack, limit, 0), best.cost);
         unsigned mask = 0;
         for (size_t i = 0; i < count; i++)
             mask |= (unsigned)items[i].chosen << i;
         struct choice found = choice_of(items, count, mask);
         assert_true(room_holds(found.size, lack));
-        assert_int_equal(found.count, best.count);
         assert_int_equal(found.cost, best.cost);
     }
 }
@@ -76,7 +75,7 @@ static void a_case_too_large_to_search_is_still_covered(void **state)
             .cost = g_rand_int(dice),
         };
     struct room lack = { .cpus = 8000, .memory_mib = 1000000 }, found = { 0 };
-    assert_true(cover_shortfall(items, ARRAY_LENGTH(items), lack));
+    assert_int_not_equal(cover_shortfall(items, ARRAY_LENGTH(items), lack, NO_COVER, 0), NO_COVER);
     for (size_t i = 0; i < ARRAY_LENGTH(items); i++)
         if (items[i].chosen)
             found = room_add(found, items[i].size);

@@ -93,6 +93,50 @@ static void a_guest_that_has_just_resumed_goes_last(void **state)
     assert_only_victim(c, large);
 }
 
+static void two_cheap_guests_go_before_one_that_is_dear(void **state)
+{
+    const struct wish dear[] = { { .cpus = 4, .interactive = true },
+                                 { .cpus = 4, .no_checkpoint = true } };
+    for (size_t i = 0; i < ARRAY_LENGTH(dear); i++) {
+        autocluster struct cluster *c = cluster_new(CONDO);
+        uint32_t spared = submit_wish(c, dear[i]);
+        submit(c, .array = "1-2", .cpus = 2);
+        pass_seconds(c, 2L * 24 * 3600);
+        submit_owner(c, .cpus = 4);
+        assert_int_equal(c->victims->len, 2);
+        assert_state(c, spared, RUNNING);
+    }
+}
+
+static void the_memory_of_gpus_has_to_be_dumped_too(void **state)
+{
+    autocluster struct cluster *c =
+        cluster_new("NodeName=n1 CPUs=8 RealMemory=4000 Gres=gpu:1\n" GUESTS OWNED("1"));
+    submit(c, .cpus = 4, .memory = 1, .gpus = 1);
+    uint32_t plain = submit(c, .cpus = 4, .memory = 3000);
+    submit_owner(c, .memory = 1);
+    assert_only_victim(c, plain);
+}
+
+static void a_small_and_a_huge_guest_take_turns(void **state)
+{
+    autocluster struct cluster *c =
+        cluster_new("NodeName=n1 CPUs=64 RealMemory=1100000\n" GUESTS OWNED("1"));
+    uint32_t small = submit(c, .memory = 100), huge = submit(c, .cpus = 63, .memory = 1000000);
+    for (int round = 0; round < 200; round++) {
+        uint32_t owner = submit_owner(c, .memory = 1);
+        assert_int_equal(c->victims->len, 1);
+        end_as(c, g_array_index(c->victims, uint32_t, 0), OUTCOME(CHECKPOINTED));
+        finish(c, owner);
+        start_parts(c, small);
+        start_parts(c, huge);
+        pass_seconds(c, 600);
+        uint32_t lead = status_of(c, small)->displacements - status_of(c, huge)->displacements;
+        assert_in_range(lead, 0, round < 20 ? 5 : 2);
+    }
+    assert_int_equal(status_of(c, huge)->displacements, 100);
+}
+
 static void a_guest_that_is_leaving_anyway_goes_first(void **state)
 {
     autocluster struct cluster *c = cluster_new(CONDO);
@@ -246,6 +290,9 @@ int main(void)
         cmocka_unit_test(the_guest_with_the_least_to_dump_goes),
         cmocka_unit_test(without_checkpoints_the_guest_with_the_least_work_goes),
         cmocka_unit_test(a_guest_that_has_just_resumed_goes_last),
+        cmocka_unit_test(two_cheap_guests_go_before_one_that_is_dear),
+        cmocka_unit_test(the_memory_of_gpus_has_to_be_dumped_too),
+        cmocka_unit_test(a_small_and_a_huge_guest_take_turns),
         cmocka_unit_test(a_guest_that_is_leaving_anyway_goes_first),
         cmocka_unit_test(a_wide_guest_frees_all_its_nodes),
         cmocka_unit_test(a_range_displaces_nobody_for_more_than_its_least),
