@@ -9,9 +9,14 @@ sublet_library(cli
 target_sources(cli PRIVATE binding_lists.c binding_options.c job_gres.c slurm/gres_text.c)
 target_sources(cli PRIVATE
   evacuation.c following.c job_checkpoint.c node_control.c slurm/attempts.c slurm/update.c)
+target_sources(cli PRIVATE
+  job_dependencies.c job_waiting.c slurm/priority_table.c slurm/share_table.c)
+target_sources(cli PRIVATE
+  why/dependencies.c why/explain.c why/history.c why/others.c why/phrases.c why/running.c
+  why/story.c why/waiting.c)
 target_link_libraries(cli PUBLIC common)
 
-foreach(command sacct sbatch scancel scontrol sinfo squeue)
+foreach(command sacct sbatch scancel scontrol sinfo sprio squeue sshare)
   sublet_program(${command} bin SOURCES slurm/${command}.c LIBRARIES cli)
 endforeach()
 

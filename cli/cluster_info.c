@@ -33,6 +33,14 @@ int cluster_info_load(ClusterInfo **out, struct error *err)
     return 0;
 }
 
+const char *cluster_setting(const ClusterInfo *cluster, const char *name)
+{
+    for (size_t i = 0; i < cluster->n_settings; i++)
+        if (strcasecmp(cluster->settings[i]->name, name) == 0)
+            return cluster->settings[i]->value;
+    return NULL;
+}
+
 const NodeInfo *cluster_find_node(const ClusterInfo *cluster, const char *name)
 {
     for (size_t i = 0; i < cluster->n_nodes; i++)

@@ -9,6 +9,8 @@ int cluster_info_load(ClusterInfo **out, struct error *err);
 
 const NodeInfo *cluster_find_node(const ClusterInfo *cluster, const char *name); /* Or NULL. */
 
+const char *cluster_setting(const ClusterInfo *cluster, const char *name); /* Or NULL. */
+
 /* In the order in which listings show them. */
 enum node_state {
     NODE_DOWN,

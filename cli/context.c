@@ -53,19 +53,11 @@ static void split_export_list(const char *list, struct words *items)
     }
 }
 
-static bool has_keyword(const struct words *items, const char *keyword)
-{
-    for (size_t i = 0; i < items->count; i++)
-        if (strcasecmp(items->items[i], keyword) == 0)
-            return true;
-    return false;
-}
-
 bool export_implies_login(const char *export_list)
 {
     autowords struct words items = { 0 };
     split_export_list(export_list ?: "ALL", &items);
-    return !has_keyword(&items, "ALL") && !has_keyword(&items, "NIL");
+    return !words_contain_in_any_case(&items, "ALL") && !words_contain_in_any_case(&items, "NIL");
 }
 
 /* Takes the NAME=VALUE, in place of any other value of that name. */
@@ -95,8 +87,9 @@ static int build_environment(const char *export_list, struct words *environment,
 {
     autowords struct words items = { 0 };
     split_export_list(export_list ?: "ALL", &items);
-    bool all = has_keyword(&items, "ALL");
-    if (all && (has_keyword(&items, "NONE") || has_keyword(&items, "NIL")))
+    bool all = words_contain_in_any_case(&items, "ALL");
+    if (all &&
+        (words_contain_in_any_case(&items, "NONE") || words_contain_in_any_case(&items, "NIL")))
         return error_set(err, EINVAL, "--export: ALL cannot go with NONE or NIL");
 
     bool in_a_job = getenv("SLURM_JOB_ID");

@@ -103,6 +103,7 @@ void job_filter_clear(struct job_filter *filter)
     words_clear(&filter->partitions);
     words_clear(&filter->names);
     words_clear(&filter->accounts);
+    words_clear(&filter->qos);
     hostlist_clear(&filter->nodes);
     *filter = (struct job_filter){ 0 };
 }

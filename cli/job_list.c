@@ -1,6 +1,7 @@
 #include "cli/job_list.h"
 
 #include "cli/connection.h"
+#include "common/job_state.h"
 #include "common/message.h"
 #include "common/task_set.h"
 
@@ -9,6 +10,11 @@
 static bool passes_words(const struct words *wanted, const char *word)
 {
     return wanted->count == 0 || (word && words_contain(wanted, word));
+}
+
+static bool passes_in_any_case(const struct words *wanted, const char *word)
+{
+    return wanted->count == 0 || (word && words_contain_in_any_case(wanted, word));
 }
 
 static bool passes_partitions(const struct words *wanted, const JobInfo *job)
@@ -41,7 +47,8 @@ static bool passes(const struct job_filter *filter, const JobInfo *job)
 {
     const JobRequest *request = job->submission->request;
     return passes_states(filter, job) && passes_words(&filter->names, request->name) &&
-           passes_words(&filter->accounts, request->account) &&
+           passes_in_any_case(&filter->accounts, job_shown_account(job->submission)) &&
+           passes_in_any_case(&filter->qos, job_shown_qos(job->submission)) &&
            passes_partitions(&filter->partitions, job) && passes_nodes(&filter->nodes, job) &&
            (!filter->until || job->submission->time < filter->until);
 }
@@ -146,6 +153,9 @@ int job_list_load(struct job_filter *filter, struct job_list *out, struct error 
     list_jobs.scope = filter->scope;
     MESSAGE_SET(&list_jobs, since, filter->since);
     MESSAGE_SET(&list_jobs, with_steps, filter->with_steps);
+    MESSAGE_SET(&list_jobs, with_starts, filter->with_starts);
+    MESSAGE_SET(&list_jobs, with_factors, filter->with_factors);
+    MESSAGE_SET(&list_jobs, with_obstacles, filter->with_obstacles);
     Request request = REQUEST__INIT;
     request.kind_case = REQUEST__KIND_LIST_JOBS;
     request.list_jobs = &list_jobs;

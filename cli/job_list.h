@@ -18,6 +18,7 @@ struct job_filter {
     struct words partitions;
     struct words names;
     struct words accounts;
+    struct words qos;
     struct hostlist nodes;
     uint32_t states; /* A bit for each of shown_states. */
 
@@ -26,6 +27,7 @@ struct job_filter {
     int64_t until;         /* It was submitted before this; 0 for no bound. */
     bool unfold_arrays;    /* A row for each waiting task. */
     bool with_steps;       /* Jobs come with the records of their steps. */
+    bool with_starts, with_factors, with_obstacles; /* As in ListJobs. */
 };
 
 option_parser option_users;  /* struct uids, from names or numbers. */

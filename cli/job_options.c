@@ -23,13 +23,34 @@ const struct option_row job_option_rows[] = {
       .help = "run in one of these partitions" },
     { .name = "account", .letter = 'A', .value = "NAME", .variable = "SBATCH_ACCOUNT",
       .parse = option_text, .offset = IN_REQUEST(account),
-      .help = "record the job under this account" },
+      .help = "charge the job to this account" },
+    { .name = "qos", .letter = 'q', .value = "NAME", .variable = "SBATCH_QOS",
+      .parse = option_text, .offset = IN_REQUEST(qos),
+      .help = "run with this quality of service" },
+    { .name = "nice", .value = "N", .value_is_optional = true,
+      .parse = job_parse_nice,
+      .help = "lower the job's priority by this much (100)" },
     { .name = "comment", .value = "TEXT",
       .parse = option_text, .offset = IN_REQUEST(comment),
       .help = "keep a comment with the job" },
     { .name = "time", .letter = 't', .value = "DURATION", .variable = "SBATCH_TIMELIMIT",
       .parse = job_parse_time,
       .help = "stop the job after this long, such as 2:30:00" },
+    { .name = "time-min", .value = "DURATION",
+      .parse = job_parse_time_min,
+      .help = "accept a limit as short as this, to start sooner" },
+    { .name = "begin", .letter = 'b', .value = "TIME",
+      .parse = job_parse_begin,
+      .help = "start no sooner, such as 16:00 or now+1hour" },
+    { .name = "deadline", .value = "TIME",
+      .parse = job_parse_deadline,
+      .help = "give the job up if it cannot end by then" },
+    { .name = "dependency", .letter = 'd', .value = "LIST",
+      .parse = job_parse_dependencies, .offset = IN_OPTIONS(dependencies),
+      .help = "wait for other jobs, such as afterok:7:8" },
+    { .name = "kill-on-invalid-dep", .value = "yes|no",
+      .parse = job_parse_kill_on_invalid_dep,
+      .help = "cancel the job if that wait can never end" },
     { .name = "nodes", .letter = 'N', .value = "MIN[-MAX]",
       .parse = job_parse_nodes,
       .help = "use this many nodes" },
@@ -148,6 +169,9 @@ const struct option_row job_option_rows[] = {
     { .name = "mail-user", .value = "ADDRESS",
       .parse = option_text, .offset = IN_REQUEST(mail_address),
       .help = "send that mail here" },
+    { .name = "test-only",
+      .parse = option_flag, .offset = IN_OPTIONS(is_test),
+      .help = "say when the job would start, and submit nothing" },
     { 0 },
 };
 /* clang-format on */
@@ -159,6 +183,7 @@ void job_options_init(struct job_options *job)
 
 void job_options_clear(struct job_options *job)
 {
+    dependency_list_clear(&job->dependencies);
     words_clear(&job->partitions);
     words_clear(&job->gres.texts);
     words_clear(&job->texts);
@@ -220,6 +245,9 @@ int job_options_finish(struct job_options *job, const char *default_name, const 
     request->name = request->name ?: (char *)default_name;
     request->partitions = job->partitions.items;
     request->n_partitions = job->partitions.count;
+    request->dependencies = job->dependencies.items;
+    request->n_dependencies = job->dependencies.count;
+    request->has_needs_one_dependency = request->needs_one_dependency = job->dependencies.needs_one;
     request->has_mail_events = request->mail_events != 0;
     if (export_implies_login(job->export_list))
         MESSAGE_SET(request, login_environment, true);

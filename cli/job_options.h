@@ -2,6 +2,7 @@
  * this table, from its command line, its script's directives and its environment. */
 #pragma once
 
+#include "cli/job_dependencies.h"
 #include "cli/job_gres.h"
 #include "cli/options.h"
 #include "common/wire/job.pb-c.h"
@@ -10,6 +11,7 @@
 struct job_options {
     JobRequest request;
     const char *export_list; /* As context_build() reads it. */
+    bool is_test;            /* The job is for submit_test(), and not to be queued. */
 
     /* Defaults for the job's steps, as binding_options_parse() reads them. */
     const char *distribution;
@@ -18,6 +20,7 @@ struct job_options {
     const char *gpu_bind;
     uint32_t tasks_per_socket;
 
+    struct dependency_list dependencies;
     struct job_gres gres;
     WarningSignal warning;
     struct words partitions;

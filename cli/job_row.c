@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "cli/job_waiting.h"
 #include "common/job_state.h"
 
 const struct shown_state shown_states[] = {
@@ -18,9 +19,9 @@ const struct shown_state shown_states[] = {
     [JOB_STATE__OUT_OF_MEMORY] = { "OUT_OF_MEMORY", "OOM" },
     [JOB_STATE__PREEMPTED] = { "PREEMPTED", "PR" },
     [JOB_STATE__NODE_FAIL] = { "NODE_FAIL", "NF" },
+    [JOB_STATE__DEADLINE] = { "DEADLINE", "DL" },
     { "BOOT_FAIL", "BF" },
     { "CONFIGURING", "CF" },
-    { "DEADLINE", "DL" },
     { "REQUEUE_FED", "RF" },
     { "REQUEUE_HOLD", "RH" },
     { "RESIZING", "RS" },
@@ -66,7 +67,7 @@ const struct shown_state *job_account_state(const JobInfo *job)
         return &shown_states[JOB_STATE__RUNNING];
     if (state == JOB_STATE__FROZEN)
         return &shown_states[JOB_STATE__PENDING];
-    return &shown_states[state <= JOB_STATE__NODE_FAIL ? state : JOB_STATE__FAILED];
+    return &shown_states[state <= JOB_STATE__DEADLINE ? state : JOB_STATE__FAILED];
 }
 
 const struct shown_state *job_queue_state(const JobInfo *job)
@@ -96,6 +97,10 @@ const char *job_reason(const JobInfo *job)
         return "OutOfMemory";
     case JOB_STATE__NODE_FAIL:
         return "NodeDown";
+    case JOB_STATE__DEADLINE:
+        return "DeadLine";
+    case JOB_STATE__CANCELLED:
+        return job_died_with_dependency(job) ? "DependencyNeverSatisfied" : "None";
     default:
         return "None";
     }
@@ -135,13 +140,22 @@ int64_t job_start_ms(const JobInfo *job)
     return will_start_from_the_top(job->status) ? 0 : job->status->start_time;
 }
 
+int64_t job_queue_start_ms(const struct job_row *row)
+{
+    return job_start_ms(row->job) ?: job_expected_start_ms(row->job, row->now);
+}
+
 int64_t job_end_ms(const struct job_row *row)
 {
     const JobStatus *status = row->job->status;
     if (job_state_is_final(status->state))
         return status->end_time;
-    if (status->state == JOB_STATE__PENDING || status->time_limit_s == 0)
+    if (status->time_limit_s == 0)
         return 0;
+    if (status->state == JOB_STATE__PENDING) {
+        int64_t start = job_expected_start_ms(row->job, row->now);
+        return start ? start + (int64_t)job_seconds_left(row) * 1000 : 0;
+    }
     return status->attempt_start + (int64_t)status->time_limit_s * 1000 -
            (status->run_ms - status->limit_base_ms);
 }

@@ -48,8 +48,10 @@ struct job_totals {
 
 struct job_totals job_totals(const JobInfo *job);
 
-/* These two are instants, or 0 if there is none. The end of a running job is its time limit. */
+/* These are instants, or 0 if there is none. In the queue a job that has yet to start has its
+ * expected start, and the end of any that has yet to end is its time limit. */
 int64_t job_start_ms(const JobInfo *job);
+int64_t job_queue_start_ms(const struct job_row *row);
 int64_t job_end_ms(const struct job_row *row);
 
 uint64_t job_seconds_used(const struct job_row *row);

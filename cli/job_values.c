@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "cli/instant.h"
 #include "cli/job_options.h"
 #include "cli/lacking.h"
 #include "cli/signals.h"
+#include "common/clock.h"
 #include "common/hostlist.h"
 #include "common/message.h"
 #include "common/task_set.h"
@@ -13,7 +15,9 @@
 enum {
     MAX_COUNT = INT32_MAX,
     DEFAULT_WARNING_LEAD_S = 60,
-    MAX_WARNING_LEAD_S = 65535
+    MAX_WARNING_LEAD_S = 65535,
+    DEFAULT_NICE = 100,
+    MAX_NICE = INT32_MAX - 2, /* As Slurm's. */
 };
 
 static JobRequest *request_of(void *job)
@@ -83,6 +87,47 @@ int job_parse_array(const char *value, void *field, struct error *err)
     job->request.array_tasks = xstrdup(tasks);
     words_take(&job->texts, job->request.array_tasks);
     job->request.array_throttle = (uint32_t)throttle;
+    return 0;
+}
+
+static int parse_coming_ms(const char *value, int64_t *out, struct error *err)
+{
+    int64_t seconds = 0;
+    if (parse_coming_instant(value, wall_clock_ms() / 1000, &seconds, err) < 0)
+        return -err->code;
+    *out = seconds * 1000;
+    return 0;
+}
+
+int job_parse_begin(const char *value, void *field, struct error *err)
+{
+    request_of(field)->has_begin_time = true;
+    return parse_coming_ms(value, &request_of(field)->begin_time, err);
+}
+
+int job_parse_deadline(const char *value, void *field, struct error *err)
+{
+    request_of(field)->has_deadline = true;
+    return parse_coming_ms(value, &request_of(field)->deadline, err);
+}
+
+int job_parse_kill_on_invalid_dep(const char *value, void *field, struct error *err)
+{
+    bool dies = strcasecmp(value, "yes") == 0;
+    if (!dies && strcasecmp(value, "no") != 0)
+        return error_set(err, EINVAL, "\"%s\" is neither yes nor no", value);
+    MESSAGE_SET(request_of(field), dies_with_dependency, dies);
+    return 0;
+}
+
+int job_parse_nice(const char *value, void *field, struct error *err)
+{
+    bool is_negative = value && *value == '-';
+    uint64_t amount = DEFAULT_NICE;
+    if (value && parse_count(value + (is_negative || *value == '+'), 0, MAX_NICE, &amount, err) < 0)
+        return error_set(err, EINVAL, "\"%s\" is not a whole number from -%d to %d", value,
+                         MAX_NICE, MAX_NICE);
+    MESSAGE_SET(request_of(field), nice, is_negative ? -(int32_t)amount : (int32_t)amount);
     return 0;
 }
 
@@ -303,5 +348,15 @@ int job_parse_time(const char *value, void *field, struct error *err)
     if (parse_duration(value, &seconds, err) < 0)
         return -err->code;
     MESSAGE_SET(request_of(field), time_limit_s, seconds);
+    return 0;
+}
+
+/* 0 and UNLIMITED allow no cut. */
+int job_parse_time_min(const char *value, void *field, struct error *err)
+{
+    JobRequest *request = request_of(field);
+    if (parse_duration(value, &request->time_min_s, err) < 0)
+        return -err->code;
+    request->has_time_min_s = request->time_min_s > 0;
     return 0;
 }

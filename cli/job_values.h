@@ -9,15 +9,19 @@ option_parser job_parse_file;      /* char * */
 option_parser job_parse_host_list; /* char * */
 
 option_parser job_parse_array;
+option_parser job_parse_begin;
 option_parser job_parse_checkpoint;
+option_parser job_parse_deadline;
 option_parser job_parse_exclusive;
 option_parser job_parse_get_user_env;
 option_parser job_parse_hint;
 option_parser job_parse_hold;
+option_parser job_parse_kill_on_invalid_dep;
 option_parser job_parse_mail_type;
 option_parser job_parse_memory;
 option_parser job_parse_memory_per_cpu;
 option_parser job_parse_memory_per_gpu;
+option_parser job_parse_nice;
 option_parser job_parse_no_requeue;
 option_parser job_parse_nodes;
 option_parser job_parse_open_mode;
@@ -27,3 +31,4 @@ option_parser job_parse_resume_at_limit;
 option_parser job_parse_signal;
 option_parser job_parse_threads_per_core;
 option_parser job_parse_time;
+option_parser job_parse_time_min;

@@ -1,14 +1,11 @@
 /* Why an option of Slurm's is refused: the causes that several tables give. */
 #pragma once
 
-#define NO_ACCOUNTS "Sublet has no fair share, QOS or workload keys yet"
 #define NO_CLUSTERS "commands reach the one cluster that SUBLET_CLUSTER names"
 #define NO_CONTAINERS "Sublet does not start containers; run one from the script"
-#define NO_DEFERRAL "Sublet cannot make a job wait for a time or for other jobs yet"
-#define NO_ESTIMATES "Sublet does not estimate start times yet"
 #define NO_HIDING "Sublet hides no partitions"
 #define NO_LICENSES "Sublet does not schedule licenses yet"
-#define NO_PRIORITIES "Sublet has no adjustable priorities yet"
+#define NO_PRIORITIES "Sublet reckons each priority itself; --nice adjusts it at submission"
 #define NO_REPEATING "run the command under watch(1)"
 #define NO_RESERVATIONS "Sublet has no reservations yet"
 #define NO_SHARING "Sublet gives each CPU to one task of one job"
@@ -16,3 +13,4 @@
     "Sublet does not list running steps; sacct lists them once their job has ended"
 #define NO_STRUCTURED_OUTPUT "Sublet does not print JSON or YAML yet"
 #define NO_SUCH_FEATURE "Sublet has no such feature; leave the option out"
+#define NO_WORKLOAD_KEYS "Sublet has no workload keys yet"

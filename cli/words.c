@@ -43,6 +43,14 @@ bool words_contain(const struct words *words, const char *word)
     return false;
 }
 
+bool words_contain_in_any_case(const struct words *words, const char *word)
+{
+    for (size_t i = 0; i < words->count; i++)
+        if (strcasecmp(words->items[i], word) == 0)
+            return true;
+    return false;
+}
+
 void words_clear(struct words *words)
 {
     for (size_t i = 0; i < words->count; i++)

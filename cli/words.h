@@ -21,6 +21,7 @@ void words_take(struct words *words, char *word);      /* Frees it later. */
 void words_split(struct words *words, const char *list);
 
 bool words_contain(const struct words *words, const char *word);
+bool words_contain_in_any_case(const struct words *words, const char *word);
 
 /* Frees the strings and leaves the list empty. */
 void words_clear(struct words *words);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/dependency_text.h"
 #include "common/job_mount.h"
 #include "common/job_state.h"
 #include "common/memory.h"
@@ -103,7 +104,10 @@ static void describe_submission(const Allocation *allocation)
     environment_set_number("SLURM_JOBID", status->id);
     environment_set("SLURM_JOB_NAME", submission->request->name);
     environment_set("SLURM_JOB_PARTITION", status->partition);
-    environment_set("SLURM_JOB_ACCOUNT", submission->request->account);
+    environment_set("SLURM_JOB_ACCOUNT", job_shown_account(submission));
+    environment_set("SLURM_JOB_QOS", job_shown_qos(submission));
+    autofree char *dependencies = dependency_list_text(submission->request);
+    environment_set("SLURM_JOB_DEPENDENCY", dependencies);
     environment_set("SLURM_JOB_USER", submission->user);
     environment_set_number("SLURM_JOB_UID", submission->uid);
     environment_set_number("SLURM_JOB_GID", submission->gid);

@@ -28,6 +28,17 @@ static inline bool job_is_parked(const JobStatus *status)
     return status->state == JOB_STATE__PENDING && status->image;
 }
 
+/* The account that it is charged to, or else the label that its user gave it. May be NULL. */
+static inline const char *job_shown_account(const Submission *submission)
+{
+    return submission->account ?: submission->request->account;
+}
+
+static inline const char *job_shown_qos(const Submission *submission)
+{
+    return submission->qos ?: "normal";
+}
+
 /* "RUNNING", "OUT_OF_MEMORY": the name in the accounts. A displaced job counts as running, and a
  * frozen one as pending. */
 const char *job_state_name(JobState state);

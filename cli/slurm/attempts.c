@@ -12,7 +12,7 @@ static const AttemptSummary *attempt_of(const void *row)
     return index < status_of(row)->n_attempts ? status_of(row)->attempts[index] : &no_attempt;
 }
 
-static bool was_left(const AttemptSummary *attempt)
+bool attempt_was_left(const AttemptSummary *attempt)
 {
     return attempt->has_end_time && attempt->end != ATTEMPT_SUMMARY__END__FINISHED;
 }
@@ -20,7 +20,7 @@ static bool was_left(const AttemptSummary *attempt)
 size_t attempt_row_count(const JobInfo *job)
 {
     size_t count = job->status->n_attempts;
-    return count && was_left(job->status->attempts[count - 1]) ? count + 1 : count;
+    return count && attempt_was_left(job->status->attempts[count - 1]) ? count + 1 : count;
 }
 
 const char *attempt_text_number(const void *row, struct cell *cell)
@@ -30,7 +30,7 @@ const char *attempt_text_number(const void *row, struct cell *cell)
 
 const char *attempt_text_state(const void *row, struct cell *cell)
 {
-    if (!was_left(attempt_of(row)))
+    if (!attempt_was_left(attempt_of(row)))
         return job_account_state(job_of(row))->name;
     return attempt_of(row)->end == ATTEMPT_SUMMARY__END__CHECKPOINTED ? "CHECKPOINTED" : "REQUEUED";
 }
@@ -157,13 +157,13 @@ static const char *nodes(const void *row, struct cell *cell)
 
 static const char *exit_code(const void *row, struct cell *cell)
 {
-    return was_left(attempt_of(row)) ? "0:0" : job_text_exit_code(row, cell);
+    return attempt_was_left(attempt_of(row)) ? "0:0" : job_text_exit_code(row, cell);
 }
 
 static const char *note(const void *row, struct cell *cell)
 {
     const AttemptSummary *attempt = attempt_of(row);
-    bool ended_job = !was_left(attempt) && job_state_is_final(status_of(row)->state);
+    bool ended_job = !attempt_was_left(attempt) && job_state_is_final(status_of(row)->state);
     return attempt->note ?: ended_job ? status_of(row)->note : NULL;
 }
 

@@ -10,6 +10,9 @@ struct attempt_row {
     size_t index; /* In the job's attempts; one past them for the wait that follows the last. */
 };
 
+/* Whether the job went on after it, from an image or from the top. */
+bool attempt_was_left(const AttemptSummary *attempt);
+
 /* 0 for a job that has had at most one attempt, which its own row describes. */
 size_t attempt_row_count(const JobInfo *job);
 

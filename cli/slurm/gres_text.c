@@ -106,17 +106,22 @@ char *gres_sums_text(struct gres_sums *sums, enum tres_order order)
     return text;
 }
 
+uint64_t gres_requested_count(const JobInfo *job, const GresRequest *want)
+{
+    struct job_totals totals = job_totals(job);
+    uint64_t times = want->per == GRES_REQUEST__PER__NODE   ? totals.nodes
+                     : want->per == GRES_REQUEST__PER__TASK ? totals.tasks
+                                                            : 1;
+    return want->count * (times ?: 1);
+}
+
 char *gres_requested_text(const JobInfo *job, enum tres_order order)
 {
     const JobRequest *request = job->submission->request;
-    struct job_totals totals = job_totals(job);
     cleanup_with(gres_sums_clear) struct gres_sums sums = { 0 };
     for (size_t i = 0; i < request->n_gres; i++) {
         const GresRequest *want = request->gres[i];
-        uint64_t times = want->per == GRES_REQUEST__PER__NODE   ? totals.nodes
-                         : want->per == GRES_REQUEST__PER__TASK ? totals.tasks
-                                                                : 1;
-        add(&sums, want->name, want->type, want->count * (times ?: 1));
+        add(&sums, want->name, want->type, gres_requested_count(job, want));
     }
     return gres_sums_text(&sums, order);
 }

@@ -10,6 +10,9 @@ char *gres_list_text(GresShare *const *entries, size_t count);
 /* "gres/gpu:a100:2": what a request counts by node, by job or by task. NULL for none. */
 char *gres_request_text(const JobRequest *request, GresRequest__Per per);
 
+/* What one of the job's requests comes to in all. */
+uint64_t gres_requested_count(const JobInfo *job, const GresRequest *want);
+
 /* Sums by name, and by name and type. It starts as zeros. */
 struct gres_sums {
     struct gres_sum *items;

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
+#include "cli/job_waiting.h"
 #include "cli/slurm/gres_text.h"
 #include "cli/words.h"
+#include "common/dependency_text.h"
 #include "common/hostlist.h"
 #include "common/job_files.h"
 #include "common/job_state.h"
@@ -161,7 +163,54 @@ const char *job_text_gid(const void *row, struct cell *cell)
 
 const char *job_text_account(const void *row, struct cell *cell)
 {
-    return request_of(row)->account;
+    return job_shown_account(job_of(row)->submission);
+}
+
+const char *job_text_qos(const void *row, struct cell *cell)
+{
+    return job_shown_qos(job_of(row)->submission);
+}
+
+const char *job_text_priority(const void *row, struct cell *cell)
+{
+    return cell_number(cell, job_of(row)->priority);
+}
+
+const char *cell_normalized_priority(struct cell *cell, uint32_t priority)
+{
+    return cell_format(cell, "%.14f", (double)priority / UINT32_MAX);
+}
+
+const char *job_text_nice(const void *row, struct cell *cell)
+{
+    return cell_format(cell, "%d", request_of(row)->nice);
+}
+
+const char *job_text_dependency(const void *row, struct cell *cell)
+{
+    const JobRequest *request = request_of(row);
+    int64_t now = ((const struct job_row *)row)->now;
+    if (!job_has_open_dependencies(job_of(row), now))
+        return NULL;
+    char *text = NULL;
+    size_t length = 0;
+    FILE *stream = xmemstream(&text, &length);
+    for (size_t i = 0, shown = 0; i < request->n_dependencies; i++) {
+        DependencyMark mark = job_dependency_progress(job_of(row), i, now);
+        if (mark == DEPENDENCY_MARK__MET)
+            continue;
+        if (shown++ > 0)
+            fputc(dependency_separator(request), stream);
+        dependency_print(request->dependencies[i], stream);
+        fputs(mark == DEPENDENCY_MARK__NEVER ? "(failed)" : "(unfulfilled)", stream);
+    }
+    fclose(stream);
+    return cell_take(cell, text);
+}
+
+const char *job_text_expected_nodes(const void *row, struct cell *cell)
+{
+    return job_of(row)->expected_nodes;
 }
 
 const char *job_text_comment(const void *row, struct cell *cell)

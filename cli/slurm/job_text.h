@@ -15,6 +15,11 @@ field_text job_text_uid;
 field_text job_text_group;
 field_text job_text_gid;
 field_text job_text_account;
+field_text job_text_qos;
+field_text job_text_priority; /* 0 unless it waits. */
+field_text job_text_nice;
+field_text job_text_dependency; /* "afterok:7(unfulfilled)": those that it still waits for. */
+field_text job_text_expected_nodes;
 field_text job_text_comment;
 field_text job_text_partition; /* Its own once it is placed; before that, all that it may use. */
 field_text job_text_state;     /* As in the queue. */
@@ -55,6 +60,9 @@ field_text job_text_stderr;
 
 /* The instant, or `otherwise` for 0. */
 const char *cell_instant(struct cell *cell, int64_t unix_ms, const char *otherwise);
+
+/* As a fraction of the highest that Slurm has. */
+const char *cell_normalized_priority(struct cell *cell, uint32_t priority);
 
 const char *cell_node_count(struct cell *cell, const char *host_list);
 const char *cell_wait_status(struct cell *cell, int status); /* "CODE:SIGNAL" */

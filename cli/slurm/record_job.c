@@ -1,4 +1,5 @@
 #include "cli/job_options.h"
+#include "cli/job_waiting.h"
 #include "cli/slurm/attempts.h"
 #include "cli/slurm/gres_text.h"
 #include "cli/slurm/job_text.h"
@@ -24,7 +25,10 @@ static void put_identity(struct record *record, const struct job_row *row)
     record_put_line(record, "UserId",
                     cell_format(cell, "%s(%u)", submission->user, submission->uid));
     record_put(record, "GroupId", cell_format(cell, "%s(%u)", submission->group, submission->gid));
-    record_put_line(record, "Account", submission->request->account);
+    record_put_line(record, "Priority", job_text_priority(row, cell));
+    put(record, "Nice", job_text_nice, row);
+    put(record, "Account", job_text_account, row);
+    put(record, "QOS", job_text_qos, row);
 }
 
 static void put_progress(struct record *record, const struct job_row *row)
@@ -33,19 +37,32 @@ static void put_progress(struct record *record, const struct job_row *row)
     struct cell *cell = &record->cell;
     record_put_line(record, "JobState", job_text_state(row, cell));
     put(record, "Reason", job_text_reason, row);
+    put(record, "Dependency", job_text_dependency, row);
     record_put_line(record, "Requeue", job_text_requeue(row, cell));
     put(record, "Restarts", job_text_restarts, row);
     if (status->checkpoints)
         put(record, "Checkpoints", job_text_checkpoints, row);
     record_put(record, "BatchFlag", "1");
     put(record, "ExitCode", job_text_exit_code, row);
+}
+
+static void put_times(struct record *record, const struct job_row *row)
+{
+    const JobStatus *status = status_of(row);
+    const JobRequest *request = request_of(row);
+    struct cell *cell = &record->cell;
     record_put_line(record, "RunTime", format_duration_long(job_seconds_used(row)).text);
     record_put(record, "TimeLimit",
                status->time_limit_s ? format_duration_long(status->time_limit_s).text
                                     : "UNLIMITED");
+    record_put(record, "TimeMin",
+               request->time_min_s ? format_duration_long(request->time_min_s).text : "N/A");
     record_put_line(record, "SubmitTime", job_text_submit_time(row, cell));
-    record_put_line(record, "StartTime", cell_instant(cell, job_start_ms(row->job), "Unknown"));
+    record_put(record, "EligibleTime",
+               cell_instant(cell, job_eligible_ms(row->job, row->now), "Unknown"));
+    record_put_line(record, "StartTime", cell_instant(cell, job_queue_start_ms(row), "Unknown"));
     record_put(record, "EndTime", cell_instant(cell, job_end_ms(row), "Unknown"));
+    record_put(record, "Deadline", cell_instant(cell, request->deadline, "N/A"));
     record_put_line(record, "PreemptTime", cell_instant(cell, status->preempt_time, "None"));
 }
 
@@ -57,6 +74,8 @@ static void put_placement(struct record *record, const struct job_row *row)
     record_put_line(record, "ReqNodeList", request->required_nodes);
     record_put(record, "ExcNodeList", request->excluded_nodes);
     record_put_line(record, "NodeList", job_text_node_list(row, &record->cell));
+    if (row->job->expected_nodes)
+        put(record, "SchedNodeList", job_text_expected_nodes, row);
     if (!job_is_placed(row->job))
         return;
     record_put_line(record, "BatchHost", job_text_batch_host(row, &record->cell));
@@ -146,6 +165,7 @@ void record_job(struct record *record, const struct job_row *row)
     struct cell *cell = &record->cell;
     put_identity(record, row);
     put_progress(record, row);
+    put_times(record, row);
     put_placement(record, row);
     put_resources(record, row);
     record_put_line(record, "Command", request->command);
@@ -155,6 +175,9 @@ void record_job(struct record *record, const struct job_row *row)
     record_put_line(record, "StdErr", job_text_stderr(row, cell));
     record_put_line(record, "StdIn", job_text_stdin(row, cell));
     record_put_line(record, "StdOut", job_text_stdout(row, cell));
+    if (request->has_dies_with_dependency) /* Slurm's spelling. */
+        record_put_line(record, "KillOInInvalidDependent",
+                        request->dies_with_dependency ? "Yes" : "No");
     put_gres(record, row);
     if (request->mail_events) {
         record_put_line(record, "MailUser", request->mail_address ?: row->job->submission->user);

@@ -1,6 +1,4 @@
 /* sacct: lists jobs from the accounts, those that have ended too. */
-#include <time.h>
-
 #include "cli/command.h"
 #include "cli/instant.h"
 #include "cli/job_list.h"
@@ -8,6 +6,7 @@
 #include "cli/slurm/attempts.h"
 #include "cli/slurm/fields.h"
 #include "cli/slurm/sacct_steps.h"
+#include "common/clock.h"
 
 #define DEFAULT_FIELDS "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"
 #define BRIEF_FIELDS "JobID,State,ExitCode"
@@ -31,19 +30,11 @@ struct sacct {
 
 static struct sacct sacct = { .filter.scope = LIST_JOBS__SCOPE__HISTORY };
 
-/* time() can lag behind the clock that stamps jobs. */
-static int64_t now_s(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec;
-}
-
 /* It leaves at least 1, since 0 means that the option was not given. */
 static int parse_start(const char *value, void *field, struct error *err)
 {
     int64_t seconds = 0;
-    if (parse_instant(value, now_s(), &seconds, err) < 0)
+    if (parse_instant(value, wall_clock_ms() / 1000, &seconds, err) < 0)
         return -err->code;
     *(int64_t *)field = seconds > 0 ? seconds * 1000 : 1;
     return 0;
@@ -89,6 +80,9 @@ static const struct option_row options[] = {
     { .name = "accounts", .letter = 'A', .value = "LIST",
       .parse = option_more_words, .offset = AT(filter.accounts),
       .help = "only jobs of these accounts" },
+    { .name = "qos", .letter = 'q', .value = "LIST",
+      .parse = option_more_words, .offset = AT(filter.qos),
+      .help = "only jobs with these QOS" },
     { .name = "nodelist", .letter = 'N', .value = "NODES",
       .parse = option_nodes, .offset = AT(filter.nodes),
       .help = "only jobs that last ran on these nodes" },
@@ -135,14 +129,13 @@ static const struct option_row options[] = {
     { .name = "ncpus", .letter = 'I', .lacking = NO_SUCH_FEATURE },
     { .name = "nnodes", .letter = 'i', .lacking = NO_SUCH_FEATURE },
     { .name = "noconvert", .lacking = NO_SUCH_FEATURE },
-    { .name = "qos", .letter = 'q', .lacking = NO_ACCOUNTS },
     { .name = "reason", .letter = 'R', .lacking = NO_SUCH_FEATURE },
     { .name = "timelimit-max", .letter = 'K', .lacking = NO_SUCH_FEATURE },
     { .name = "timelimit-min", .letter = 'k', .lacking = NO_SUCH_FEATURE },
     { .name = "truncate", .letter = 'T', .lacking = NO_SUCH_FEATURE },
     { .name = "units", .lacking = NO_SUCH_FEATURE },
     { .name = "verbose", .letter = 'v', .lacking = NO_SUCH_FEATURE },
-    { .name = "wckeys", .letter = 'W', .lacking = NO_ACCOUNTS },
+    { .name = "wckeys", .letter = 'W', .lacking = NO_WORKLOAD_KEYS },
     { .name = "yaml", .lacking = NO_STRUCTURED_OUTPUT },
     { 0 },
 };

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "cli/job_waiting.h"
 #include "cli/slurm/attempts.h"
 #include "cli/slurm/fields.h"
 #include "cli/slurm/gres_text.h"
@@ -78,6 +79,12 @@ static const char *disk_written(const void *row, struct cell *cell)
     return status->has_written_bytes ? cell_disk_traffic(cell, status->written_bytes) : NULL;
 }
 
+static const char *eligible(const void *row, struct cell *cell)
+{
+    int64_t now = ((const struct job_row *)row)->now;
+    return cell_instant(cell, job_eligible_ms(job_of(row), now), "Unknown");
+}
+
 static const char *start(const void *row, struct cell *cell)
 {
     bool ended = job_state_is_final(status_of(row)->state);
@@ -147,6 +154,7 @@ const struct field sacct_fields[] = {
     { "DumpTime", .text = job_text_dump_time, .width = 10 },
     { "Elapsed", .text = elapsed, .width = 10 },
     { "ElapsedRaw", .text = elapsed_seconds, .width = 10 },
+    { "Eligible", .text = eligible, .width = 19 },
     { "End", .text = end, .width = 19 },
     { "ExitCode", .text = job_text_exit_code, .width = 8 },
     { "GID", .text = job_text_gid, .width = 6 },
@@ -164,7 +172,7 @@ const struct field sacct_fields[] = {
     { "Note", .text = job_text_note, .width = -60 },
     { "NTasks", .text = job_text_tasks, .width = 8 },
     { "Partition", .text = job_text_partition, .width = 10 },
-    { "QOS", .fixed = "", .width = 10 },
+    { "QOS", .text = job_text_qos, .width = 10 },
     { "Reason", .text = job_text_reason, .width = 22 },
     { "ReqCPUS", .text = job_text_cpus, .width = 8 },
     { "ReqMem", .text = memory, .width = 10 },

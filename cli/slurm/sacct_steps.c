@@ -133,6 +133,7 @@ static const struct field step_fields[] = {
     { "CPUTimeRAW", .text = cpu_seconds },
     { "Elapsed", .text = elapsed },
     { "ElapsedRaw", .text = elapsed_seconds },
+    { "Eligible", .text = start },
     { "End", .text = end },
     { "ExitCode", .text = exit_code },
     { "JobID", .text = id },

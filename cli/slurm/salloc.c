@@ -7,6 +7,7 @@
 #include "cli/slurm/srun_rows.h"
 #include "cli/step/local_command.h"
 #include "cli/step/loop.h"
+#include "cli/submit.h"
 #include "common/job_environment.h"
 #include "common/job_mount.h"
 
@@ -116,6 +117,8 @@ static int run(int argc, char **argv, struct error *err)
     if (job_options_finish(&salloc.job, "interactive", NULL, err) < 0 ||
         context_build(NULL, command, &salloc.context, err) < 0)
         return -err->code;
+    if (salloc.job.is_test)
+        return submit_test(&salloc.job.request, NULL, salloc.quiet, err);
     if (folder && chdir(folder) < 0)
         return error_from_errno(err, "--chdir: cannot enter %s", folder);
 

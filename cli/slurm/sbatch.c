@@ -44,7 +44,6 @@ static const struct option_row own_options[] = {
       .parse = option_flag, .offset = offsetof(struct sbatch, wait),
       .help = "exit when the job ends, with its exit code" },
     { .name = "ignore-pbs", .lacking = "sbatch does not read #PBS lines; leave the option out" },
-    { .name = "test-only", .lacking = NO_ESTIMATES },
     { .name = "verbose", .letter = 'v', .lacking = NO_SUCH_FEATURE },
     { 0 },
 };
@@ -105,6 +104,8 @@ static int submit(struct error *err)
     const char *unnamed = sbatch.wrap ? "wrap" : "sbatch";
     if (job_options_finish(&sbatch.job, path ? basename(path) : unnamed, path, err) < 0)
         return -err->code;
+    if (sbatch.job.is_test)
+        return submit_test(&sbatch.job.request, &sbatch.script, sbatch.quiet, err);
 
     const struct words *operands = &sbatch.invocation.line.operands;
     struct words arguments = { 0 };

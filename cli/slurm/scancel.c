@@ -44,6 +44,9 @@ static const struct option_row options[] = {
     { .name = "account", .letter = 'A', .value = "LIST", .variable = "SCANCEL_ACCOUNT",
       .parse = option_words, .offset = AT(filter.accounts),
       .help = "only jobs of these accounts" },
+    { .name = "qos", .letter = 'q', .value = "LIST", .variable = "SCANCEL_QOS",
+      .parse = option_words, .offset = AT(filter.qos),
+      .help = "only jobs with these QOS" },
     { .name = "nodelist", .letter = 'w', .value = "NODES",
       .parse = option_nodes, .offset = AT(filter.nodes),
       .help = "only jobs on these nodes" },
@@ -68,11 +71,10 @@ static const struct option_row options[] = {
     { .name = "hurry", .letter = 'H', .lacking = NO_SUCH_FEATURE },
     { .name = "interactive", .letter = 'i', .variable = "SCANCEL_INTERACTIVE",
       .lacking = "scancel does not ask; try the same filters with squeue first" },
-    { .name = "qos", .letter = 'q', .variable = "SCANCEL_QOS", .lacking = NO_ACCOUNTS },
     { .name = "reservation", .letter = 'R', .lacking = NO_RESERVATIONS },
     { .name = "sibling", .lacking = NO_CLUSTERS },
     { .name = "verbose", .letter = 'v', .lacking = NO_SUCH_FEATURE },
-    { .name = "wckey", .variable = "SCANCEL_WCKEY", .lacking = NO_ACCOUNTS },
+    { .name = "wckey", .variable = "SCANCEL_WCKEY", .lacking = NO_WORKLOAD_KEYS },
     { 0 },
 };
 /* clang-format on */
@@ -87,7 +89,7 @@ static const struct command command = {
 static bool has_filters(const struct job_filter *filter)
 {
     return filter->users.count || filter->partitions.count || filter->names.count ||
-           filter->accounts.count || filter->nodes.count || filter->states;
+           filter->accounts.count || filter->qos.count || filter->nodes.count || filter->states;
 }
 
 /* As in Slurm, a plain KILL is a cancellation. */

@@ -119,7 +119,7 @@ static int show(const struct words *words, struct record *record, struct error *
         { "nodename", 5, .run = show_nodes },
         { "partitions", 1, .run = show_partitions },
         { "partitionname", 10, .run = show_partitions },
-        { "assoc_mgr", 2, .lacking = NO_ACCOUNTS },
+        { "assoc_mgr", 2, .lacking = "sshare shows the accounts and their usage" },
         { "licenses", 1, .lacking = NO_LICENSES },
         { "reservations", 1, .lacking = NO_RESERVATIONS },
         { "steps", 2, .lacking = NO_STEP_LISTS },

@@ -13,6 +13,7 @@ int show_jobs(const struct words *names, struct record *record, struct error *er
 {
     cleanup_with(job_filter_clear) struct job_filter filter = { .scope = LIST_JOBS__SCOPE__RECENT };
     cleanup_with(job_list_clear) struct job_list jobs = { 0 };
+    filter.with_starts = names->count > 0;
     if (job_ids_parse(names, &filter.ids, err) < 0 || job_list_load(&filter, &jobs, err) < 0)
         return -err->code;
     if (jobs.count == 0 && names->count > 0)

@@ -7,11 +7,14 @@
 
 #define SHORT_FORMAT "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R"
 #define LONG_FORMAT "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
-#define DEFAULT_SORT "P,t"
+#define START_FORMAT "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R"
+#define DEFAULT_SORT "P,t,-p"
+#define START_SORT "S,-p"
 
 struct squeue {
     struct job_filter filter;
     struct layout layout;
+    bool start;
     bool all_partitions; /* True in any case, since none is hidden. */
 
     struct invocation invocation;
@@ -45,6 +48,9 @@ static const struct option_row options[] = {
     { .name = "account", .alias = "accounts", .letter = 'A', .value = "LIST",
       .variable = "SQUEUE_ACCOUNT", .parse = option_words, .offset = AT(filter.accounts),
       .help = "only jobs of these accounts" },
+    { .name = "qos", .letter = 'q', .value = "LIST", .variable = "SQUEUE_QOS",
+      .parse = option_words, .offset = AT(filter.qos),
+      .help = "only jobs with these QOS" },
     { .name = "nodelist", .alias = "nodes", .letter = 'w', .value = "NODES",
       .parse = option_nodes, .offset = AT(filter.nodes),
       .help = "only jobs on these nodes" },
@@ -54,6 +60,9 @@ static const struct option_row options[] = {
     { .name = "array", .letter = 'r', .variable = "SQUEUE_ARRAY",
       .parse = option_flag, .offset = AT(filter.unfold_arrays),
       .help = "a line for each waiting task of an array" },
+    { .name = "start",
+      .parse = option_flag, .offset = AT(start),
+      .help = "when and where waiting jobs are expected to start" },
     { .name = "long", .letter = 'l',
       .parse = option_long, .offset = AT(layout),
       .help = "full states, and time limits" },
@@ -79,11 +88,9 @@ static const struct option_row options[] = {
     { .name = "local", .lacking = NO_CLUSTERS },
     { .name = "noconvert", .lacking = NO_SUCH_FEATURE },
     { .name = "only-job-state", .lacking = NO_SUCH_FEATURE },
-    { .name = "priority", .letter = 'P', .lacking = NO_PRIORITIES },
-    { .name = "qos", .letter = 'q', .lacking = NO_ACCOUNTS },
+    { .name = "priority", .letter = 'P', .lacking = "sprio has a line for each partition" },
     { .name = "reservation", .letter = 'R', .lacking = NO_RESERVATIONS },
     { .name = "sibling", .lacking = NO_CLUSTERS },
-    { .name = "start", .lacking = NO_ESTIMATES },
     { .name = "steps", .letter = 's', .lacking = NO_STEP_LISTS },
     { .name = "verbose", .letter = 'v', .lacking = NO_SUCH_FEATURE },
     { .name = "yaml", .lacking = NO_STRUCTURED_OUTPUT },
@@ -102,23 +109,31 @@ static const struct command command = {
     .print_more_help = print_fields,
 };
 
-/* The order in which they would start: held jobs last, and otherwise the oldest first. */
-static int compare_turns(const void *a, const void *b)
+static const char *own_format(void)
 {
-    bool a_is_held = ((const struct job_row *)a)->job->status->hold != HOLD__NONE;
-    bool b_is_held = ((const struct job_row *)b)->job->status->hold != HOLD__NONE;
-    return a_is_held != b_is_held ? a_is_held - b_is_held : job_row_compare(a, b);
+    return squeue.start ? START_FORMAT : squeue.layout.is_long ? LONG_FORMAT : SHORT_FORMAT;
+}
+
+/* Estimates for a whole queue are costly, and portals poll for every field. */
+static bool wants_starts(const struct table *table)
+{
+    for (size_t i = 0; squeue.filter.ids.count > 0 && i < table->count; i++)
+        if (table->columns[i].field->traits & SHOWS_ESTIMATE)
+            return true;
+    return squeue.start;
 }
 
 /* Tools learn from this error, for a single id, that the job has left the queue. */
-static int load_jobs(struct error *err)
+static int load_jobs(const struct table *table, struct error *err)
 {
     struct job_filter *filter = &squeue.filter;
     bool one_job = filter->ids.count == 1 && filter->users.count == 0;
     if (filter->states || one_job)
         filter->scope = LIST_JOBS__SCOPE__RECENT;
-    if (!filter->states && option_states("PD,R,S,CG", &filter->states, err) < 0)
+    if (!filter->states &&
+        option_states(squeue.start ? "PD" : "PD,R,S,CG", &filter->states, err) < 0)
         return -err->code;
+    filter->with_starts = wants_starts(table);
     if (job_list_load(filter, &squeue.jobs, err) < 0)
         return -err->code;
     if (one_job && squeue.jobs.reply->n_jobs == 0)
@@ -133,11 +148,12 @@ static int run(int argc, char **argv, struct error *err)
     struct job_list *jobs = &squeue.jobs;
     autotable struct table table = { 0 };
     if (command_start(&command, argc, argv, &squeue.invocation, err) < 0 ||
-        layout_table(layout, squeue_fields, layout->is_long ? LONG_FORMAT : SHORT_FORMAT, &table,
-                     err) < 0 ||
-        load_jobs(err) < 0 ||
-        table_sort(squeue_fields, layout->sort ?: DEFAULT_SORT, jobs->rows, jobs->count,
-                   sizeof *jobs->rows, compare_turns, err) < 0)
+        layout_table(layout, squeue_fields, own_format(), &table, err) < 0 ||
+        load_jobs(&table, err) < 0)
+        return -err->code;
+    const char *keys = layout->sort ?: squeue.start ? START_SORT : DEFAULT_SORT;
+    if (table_sort(squeue_fields, keys, jobs->rows, jobs->count, sizeof *jobs->rows,
+                   job_row_compare, err) < 0)
         return -err->code;
 
     layout_print_header(layout, &table);

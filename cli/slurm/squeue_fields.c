@@ -1,3 +1,4 @@
+#include "cli/job_waiting.h"
 #include "cli/slurm/fields.h"
 #include "cli/slurm/job_text.h"
 #include "common/job_state.h"
@@ -14,6 +15,7 @@ static const char *nodes_or_reason(const void *row, struct cell *cell)
     case JOB_STATE__FAILED:
     case JOB_STATE__TIMEOUT:
     case JOB_STATE__OUT_OF_MEMORY:
+    case JOB_STATE__DEADLINE:
         return cell_format(cell, "(%s)", job_reason(job_of(row)));
     default:
         return job_text_node_list(row, cell);
@@ -121,13 +123,45 @@ static const char *time_left(const void *row, struct cell *cell)
 
 static const char *start_time(const void *row, struct cell *cell)
 {
-    return cell_instant(cell, job_start_ms(job_of(row)), "N/A");
+    return cell_instant(cell, job_queue_start_ms(row), "N/A");
+}
+
+static int64_t rank_start(const void *row)
+{
+    return job_queue_start_ms(row) / 1000 ?: INT64_MAX;
+}
+
+static const char *eligible_time(const void *row, struct cell *cell)
+{
+    return cell_instant(cell, job_eligible_ms(job_of(row), ((const struct job_row *)row)->now),
+                        "N/A");
+}
+
+static const char *deadline(const void *row, struct cell *cell)
+{
+    return cell_instant(cell, request_of(row)->deadline, "N/A");
+}
+
+static const char *normalized_priority(const void *row, struct cell *cell)
+{
+    return cell_normalized_priority(cell, job_of(row)->priority);
+}
+
+static int64_t rank_priority(const void *row)
+{
+    return job_of(row)->priority;
+}
+
+static int64_t rank_nice(const void *row)
+{
+    return request_of(row)->nice;
 }
 
 static const char *end_time(const void *row, struct cell *cell)
 {
-    bool pending = status_of(row)->state == JOB_STATE__PENDING;
-    return cell_instant(cell, job_end_ms(row), pending ? "N/A" : "NONE");
+    bool is_unknown = status_of(row)->state == JOB_STATE__PENDING &&
+                      !job_expected_start_ms(job_of(row), ((const struct job_row *)row)->now);
+    return cell_instant(cell, job_end_ms(row), is_unknown ? "N/A" : "NONE");
 }
 
 static const char *preempt_time(const void *row, struct cell *cell)
@@ -146,7 +180,10 @@ const struct field squeue_fields[] = {
     { "Comment", 'k', "COMMENT", .text = job_text_comment },
     { "cpus-per-task", 0, "CPUS_PER_TASK", .text = job_text_cpus_per_task },
     { "cpus-per-tres", 0, "CPUS_PER_TRES", .text = cpus_per_tres },
-    { "EndTime", 'e', "END_TIME", .text = end_time },
+    { "Deadline", 0, "DEADLINE", .text = deadline },
+    { "Dependency", 'E', "DEPENDENCY", .text = job_text_dependency },
+    { "EligibleTime", 0, "ELIGIBLE_TIME", .text = eligible_time },
+    { "EndTime", 'e', "END_TIME", .text = end_time, .traits = SHOWS_ESTIMATE },
     { "ExcNodes", 'x', "EXC_NODES", .text = excluded_nodes },
     { "exit_code", 0, "EXIT_CODE", .text = job_text_exit_code },
     { "Feature", 'f', "FEATURES", .text = job_text_features },
@@ -158,6 +195,7 @@ const struct field squeue_fields[] = {
     { "MinCpus", 'c', "MIN_CPUS", .text = job_text_min_cpus },
     { "MinMemory", 'm', "MIN_MEMORY", .text = job_text_min_memory, .rank = rank_memory },
     { "Name", 'j', "NAME", .text = job_text_name },
+    { "Nice", 'y', "NICE", .text = job_text_nice, .rank = rank_nice },
     { "NodeList", 'N', "NODELIST", .text = job_text_node_list },
     { "NumCPUs", 'C', "CPUS", .text = job_text_cpus },
     { "NumNodes", 'D', "NODES", .text = job_text_nodes },
@@ -165,12 +203,17 @@ const struct field squeue_fields[] = {
     { "OverSubscribe", 'h', "OVER_SUBSCRIBE", .text = job_text_oversubscribe },
     { "Partition", 'P', "PARTITION", .text = job_text_partition },
     { "PreemptTime", 0, "PREEMPT_TIME", .text = preempt_time },
+    { "Priority", 'p', "PRIORITY", .text = normalized_priority, .rank = rank_priority },
+    { "PriorityLong", 'Q', "PRIORITY", .text = job_text_priority, .rank = rank_priority },
+    { "QOS", 'q', "QOS", .text = job_text_qos },
     { "Reason", 'r', "REASON", .text = job_text_reason },
     { "ReasonList", 'R', "NODELIST(REASON)", .text = nodes_or_reason },
     { "ReqNodes", 'n', "REQ_NODES", .text = required_nodes },
     { "Requeue", 0, "REQUEUE", .text = job_text_requeue },
     { "RestartCnt", 0, "RESTART_COUNT", .text = job_text_restarts },
-    { "StartTime", 'S', "START_TIME", .text = start_time },
+    { "SchedNodes", 'Y', "SCHEDNODES", .text = job_text_expected_nodes, .traits = SHOWS_ESTIMATE },
+    { "StartTime", 'S', "START_TIME", .text = start_time, .rank = rank_start,
+      .traits = SHOWS_ESTIMATE },
     { "State", 'T', "STATE", .text = job_text_state },
     { "StateCompact", 't', "ST", .text = state_code },
     { "StdErr", 0, "STDERR", .text = job_text_stderr },
@@ -191,13 +234,9 @@ const struct field squeue_fields[] = {
     { "Contiguous", 'O', "CONTIGUOUS", .fixed = "0" },
     { "Cores", 'I', "CORES_PER_SOCKET", .fixed = "*" },
     { "CoreSpec", 'X', "CORE_SPEC", .fixed = "N/A" },
-    { "Dependency", 'E', "DEPENDENCY", .fixed = "(null)" },
     { "Licenses", 'W', "LICENSES", .fixed = "(null)" },
     { "MinTmpDisk", 'd', "MIN_TMP_DISK", .fixed = "0" },
-    { "Nice", 'y', "NICE", .fixed = "0" },
-    { "QOS", 'q', "QOS", .fixed = "(null)" },
     { "Reservation", 'v', "RESERVATION", .fixed = "(null)" },
-    { "SchedNodes", 'Y', "SCHEDNODES", .fixed = "(null)" },
     { "SCT", 'z', "S:C:T", .fixed = "*:*:*" },
     { "Sockets", 'H', "SOCKETS_PER_NODE", .fixed = "*" },
     { "Threads", 'J', "THREADS_PER_CORE", .fixed = "*" },

@@ -10,6 +10,7 @@
 #include "cli/step/loop.h"
 #include "cli/step/multi_prog.h"
 #include "cli/step/step.h"
+#include "cli/submit.h"
 #include "common/file.h"
 #include "common/job_mount.h"
 
@@ -55,7 +56,7 @@ static void say_waited(struct writer *writer, uint32_t id)
     writer_say(writer, "job %u has been allocated resources", id);
 }
 
-static int acquire_job(struct error *err)
+static int describe_new_job(JobRequest *out, struct error *err)
 {
     struct srun_options *options = &srun.options;
     if (options->first_node)
@@ -72,6 +73,25 @@ static int acquire_job(struct error *err)
         }
         request.has_tasks = request.has_tasks_per_node = false;
     }
+    *out = request;
+    return 0;
+}
+
+/* As in Slurm, the test is of a new job, also from inside another. */
+static int test_job(struct error *err)
+{
+    JobRequest request;
+    if (describe_new_job(&request, err) < 0)
+        return -err->code;
+    return submit_test(&request, NULL, srun.options.quiet, err);
+}
+
+static int acquire_job(struct error *err)
+{
+    const struct srun_options *options = &srun.options;
+    JobRequest request;
+    if (describe_new_job(&request, err) < 0)
+        return -err->code;
     struct lease_terms terms = { .patience_s = options->patience_s };
     if (!options->quiet) {
         terms.waiting = say_waiting;
@@ -232,6 +252,8 @@ static int check_step_options(struct error *err)
 
 static int prepare(struct error *err)
 {
+    if (command_words()->count == 0 && srun.options.job.is_test)
+        words_add(command_words(), "srun");
     if (command_words()->count == 0)
         return error_set(err, EINVAL, "no command was given; --help shows how to give one");
     if (find_work_dir(err) < 0 || (srun.options.multi_prog && load_multi_prog(err) < 0))
@@ -259,6 +281,8 @@ static int run(int argc, char **argv, struct error *err)
     }
     if (prepare(err) < 0)
         return -err->code;
+    if (srun.options.job.is_test)
+        return test_job(err);
     int result = find_job(err) < 0 ? -err->code : run_step(err);
     if (result < 0)
         writer_flush(srun.writer, &(bool){ true });

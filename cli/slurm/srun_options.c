@@ -124,7 +124,6 @@ static const struct option_row own_rows[] = {
     { .name = "slurmd-debug", .lacking = NO_SUCH_FEATURE },
     { .name = "task-epilog", .lacking = NO_HOOKS },
     { .name = "task-prolog", .lacking = NO_HOOKS },
-    { .name = "test-only", .lacking = NO_ESTIMATES },
     { .name = "threads", .letter = 'T', .lacking = NO_SUCH_FEATURE },
     { .name = "x11", .lacking = NO_SUCH_FEATURE },
     { 0 },
@@ -134,8 +133,9 @@ static const struct option_row own_rows[] = {
 /* The job options whose variables a step takes over from its job. */
 static const char inherited[] = " distribution exclusive gpu-bind gpus-per-task gres hint mem-bind"
                                 " ntasks-per-gpu ntasks-per-socket threads-per-core ";
-static const char job_only[] = " account comment constraint hold mail-type mail-user partition"
-                               " signal ";
+static const char job_only[] = " account begin comment constraint deadline dependency hold"
+                               " kill-on-invalid-dep mail-type mail-user nice partition qos signal"
+                               " time-min ";
 static const char gpu_counts[] = " gpus gpus-per-node gpus-per-task gres ntasks-per-gpu ";
 
 /* Those that sbatch has no variable for. A step in a job reads the counts in cli/step/counts.c. */
@@ -143,6 +143,7 @@ static const struct {
     const char *option;
     const char *variable;
 } more_variables[] = {
+    { "dependency", "SLURM_DEPENDENCY" },
     { "nodes", "SLURM_NNODES" },
     { "ntasks", "SLURM_NTASKS" },
     { "ntasks-per-node", "SLURM_NTASKS_PER_NODE" },
@@ -212,6 +213,8 @@ static int check_combinations(const struct srun_options *options, struct error *
         return error_set(err, EINVAL, "--pty and --%s exclude each other; keep one", stream->name);
     if (options->first_node && options->job.request.required_nodes)
         return error_set(err, EINVAL, "--relative and --nodelist exclude each other; keep one");
+    if (options->job_id && options->job.is_test)
+        return error_set(err, EINVAL, "--jobid and --test-only exclude each other; keep one");
     const struct words *command = &options->invocation.line.operands;
     if (command->count > 0 && strcmp(command->items[0], ":") == 0)
         return error_set(err, ENOTSUP, NO_HETEROGENEOUS);

@@ -227,6 +227,9 @@ static char *describe_end(const JobStatus *status)
     case JOB_STATE__NODE_FAIL:
         what = "lost a node";
         break;
+    case JOB_STATE__DEADLINE:
+        what = "could not meet its deadline";
+        break;
     default:
         if (!status->note || !job_state_is_final(status->state))
             return NULL;

@@ -18,3 +18,4 @@ int sublet_up(const struct sublet_options *options, struct error *err);
 int sublet_env(const struct sublet_options *options, struct error *err);
 int sublet_down(const struct sublet_options *options, struct error *err);
 int sublet_evacuate(const struct sublet_options *options, struct error *err);
+int sublet_why(const struct sublet_options *options, struct error *err);

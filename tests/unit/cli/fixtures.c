@@ -1,5 +1,6 @@
 #include "fixtures.h"
 
+#include "cli/job_dependencies.h"
 #include "common/message.h"
 
 int adopt_copy(const char *bytes, size_t size, struct script *script, struct error *err)
@@ -59,4 +60,20 @@ void sample_job_park(struct sample_job *job, int64_t time)
     MESSAGE_SET(&job->status, run_ms, time - job->status.attempt_start);
     MESSAGE_SET(&job->status, checkpoints, 1);
     job->info.reason = "Resources";
+}
+
+void sample_job_depend(struct sample_job *job, const char *dependencies, const char *marks)
+{
+    static struct dependency_list list;
+    static uint8_t bytes[16];
+    struct error err;
+    assert_int_equal(job_parse_dependencies(dependencies, &list, &err), 0);
+    job->request.dependencies = list.items;
+    job->request.n_dependencies = list.count;
+    job->request.needs_one_dependency = list.needs_one;
+    for (size_t i = 0; marks[i]; i++)
+        bytes[i] = marks[i] == 'U'   ? DEPENDENCY_MARK__UNMET
+                   : marks[i] == 'M' ? DEPENDENCY_MARK__MET
+                                     : DEPENDENCY_MARK__NEVER;
+    job->status.dependency_marks = (ProtobufCBinaryData){ strlen(marks), bytes };
 }

@@ -38,3 +38,6 @@ struct sample_job {
 void sample_job_init(struct sample_job *job, uint32_t id);
 void sample_job_start(struct sample_job *job, int64_t time); /* On 2 CPUs of n1. */
 void sample_job_park(struct sample_job *job, int64_t time);
+
+/* As --dependency does, for one job at a time. The marks are letters: U(nmet), M(et) or N(ever). */
+void sample_job_depend(struct sample_job *job, const char *dependencies, const char *marks);

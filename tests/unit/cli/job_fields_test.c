@@ -1,5 +1,6 @@
 #include <signal.h>
 #include <sys/wait.h>
+#include <time.h>
 
 #include "cli/slurm/attempts.h"
 #include "cli/slurm/fields.h"
@@ -200,6 +201,49 @@ static void the_last_line_of_a_parked_job_is_its_wait(void **state)
     assert_new_string(attempt_in_sacct(1), "7||CANCELLED|0|00:00:00|||\n");
 }
 
+static void only_the_dependencies_that_remain_are_shown(void **state)
+{
+    sample_job_init(&job, 7);
+    sample_job_depend(&job, "afterok:1:2_3,singleton", "MN");
+    assert_new_string(in_squeue("%E"), "afterok:2_3(failed),singleton(unfulfilled)\n");
+    sample_job_depend(&job, "1?2", "NU");
+    assert_new_string(in_squeue("%E"), "afterany:1(failed)?afterany:2(unfulfilled)\n");
+    sample_job_depend(&job, "1?2", "UM");
+    assert_new_string(in_squeue("%E"), "(null)\n");
+    sample_job_depend(&job, "after:1+5", "M");
+    job.status.not_before = NOW + 1;
+    assert_new_string(in_squeue("%E"), "after:1+5(unfulfilled)\n");
+}
+
+static void a_waiting_job_shows_its_priority_and_its_expected_run(void **state)
+{
+    setenv("TZ", "UTC", 1);
+    tzset();
+    sample_job_init(&job, 7);
+    job.info.priority = 287;
+    job.request.nice = -5;
+    job.request.account = "label";
+    assert_new_string(in_squeue("%Q %p %y %q %a %S %e %Y"),
+                      "287 0.00000006682239 -5 normal label N/A N/A (null)\n");
+    job.submission.account = "lab";
+    job.status.time_limit_s = 60;
+    job.info.expected_start = 3600 * 1000;
+    job.info.expected_nodes = "n2";
+    assert_new_string(in_squeue("%S %e %Y"), "1970-01-01T01:00:00 1970-01-01T01:01:00 n2\n");
+    assert_new_string(in_sacct("account,qos,eligible,start"), "lab|normal|Unknown|Unknown\n");
+    autofree char *record = in_scontrol();
+    assert_contains(record, " Priority=287 Nice=-5 Account=lab QOS=normal ");
+    assert_contains(record, " SchedNodeList=n2 ");
+}
+
+static void a_missed_deadline_is_a_state_of_its_own(void **state)
+{
+    sample_job_init(&job, 7);
+    job.status.state = JOB_STATE__DEADLINE;
+    assert_new_string(in_squeue("%t %T %R"), "DL DEADLINE (DeadLine)\n");
+    assert_new_string(in_sacct("state"), "DEADLINE\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -213,6 +257,9 @@ int main(void)
         cmocka_unit_test(a_job_that_resumed_at_its_limit_has_all_of_it_again),
         cmocka_unit_test(each_attempt_has_a_line),
         cmocka_unit_test(the_last_line_of_a_parked_job_is_its_wait),
+        cmocka_unit_test(only_the_dependencies_that_remain_are_shown),
+        cmocka_unit_test(a_waiting_job_shows_its_priority_and_its_expected_run),
+        cmocka_unit_test(a_missed_deadline_is_a_state_of_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

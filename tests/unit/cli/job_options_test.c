@@ -135,7 +135,6 @@ static void a_checkpoint_may_be_forced_or_wanted_at_the_limit(void **state)
 static void what_is_lacking_is_refused_by_name(void **state)
 {
     assert_refused(PARSE("--gpu-freq=low"), err, "--gpu-freq is not supported");
-    assert_refused(PARSE("-d", "afterok:1"), err, "--dependency is not supported");
     assert_refused(PARSE("--exclusive=user"), err, "\"user\" is not supported");
     assert_refused(PARSE("--checkpoint=10"), err, "give on, off or force");
     assert_refused(PARSE("--open-mode="), err, "neither append nor truncate");
@@ -157,6 +156,31 @@ static void no_name_or_letter_is_in_the_tables_twice(void **state)
     }
 }
 
+static void a_job_may_wait_for_a_time_and_for_other_jobs(void **state)
+{
+    assert_int_equal(PARSE("-d1", "-d", "afterok:2?3", "--kill-on-invalid-dep=no", "-b",
+                           "2030-01-01", "--deadline=2030-01-02", "--time-min=2"),
+                     0);
+    assert_true(request->n_dependencies == 2 && request->needs_one_dependency);
+    assert_true(request->has_dies_with_dependency && !request->dies_with_dependency);
+    assert_true(request->has_begin_time && request->has_deadline && request->has_time_min_s);
+    assert_int_equal(request->deadline - request->begin_time, 86400 * 1000);
+    assert_int_equal(request->time_min_s, 120);
+    assert_refused(PARSE("--begin=soon"), err, "--begin: \"soon\" is not a time");
+    assert_refused(PARSE("--kill-on-invalid-dep=1"), err, "neither yes nor no");
+}
+
+static void nice_has_a_default_and_a_sign(void **state)
+{
+    assert_int_equal(PARSE("--nice"), 0);
+    assert_int_equal(request->nice, 100);
+    assert_int_equal(PARSE("--nice=-5", "-q", "high"), 0);
+    assert_int_equal(request->nice, -5);
+    assert_string_equal(request->qos, "high");
+    assert_refused(PARSE("--nice=2147483646"), err, "from -2147483645 to 2147483645");
+    assert_refused(PARSE("--nice="), err, "not a whole number");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -172,6 +196,8 @@ int main(void)
         cmocka_unit_test(a_checkpoint_may_be_forced_or_wanted_at_the_limit),
         cmocka_unit_test(what_is_lacking_is_refused_by_name),
         cmocka_unit_test(no_name_or_letter_is_in_the_tables_twice),
+        cmocka_unit_test(a_job_may_wait_for_a_time_and_for_other_jobs),
+        cmocka_unit_test(nice_has_a_default_and_a_sign),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
