@@ -114,16 +114,27 @@ int qos_choose(const struct site *site, const char *wanted, uint32_t uid, const 
     return 0;
 }
 
+static bool is_displaceable(const struct partition *partition)
+{
+    return !has_owner(partition) && partition->preempt_mode != PREEMPT_OFF;
+}
+
 bool partition_displaces(const struct site *site, const struct partition *claimant,
                          const struct partition *holder)
 {
-    if (has_owner(holder) || holder->preempt_mode == PREEMPT_OFF)
-        return false;
-    return has_owner(claimant) ||
-           (site->preempt_by_tier && claimant->priority_tier > holder->priority_tier);
+    return is_displaceable(holder) &&
+           (has_owner(claimant) ||
+            (site->preempt_by_tier && claimant->priority_tier > holder->priority_tier));
 }
 
-uint64_t partition_rank(const struct partition *partition)
+bool qos_displaces(const struct qos *claimant, const struct qos *holder,
+                   const struct partition *partition)
 {
-    return (uint64_t)has_owner(partition) << 32 | partition->priority_tier;
+    return claimant->preempts[holder->index] && is_displaceable(partition);
+}
+
+uint64_t rank_of_service(const struct partition *partition, const struct qos *qos)
+{
+    return (uint64_t)has_owner(partition) << 63 | (uint64_t)qos->level << 32 |
+           partition->priority_tier;
 }

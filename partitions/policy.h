@@ -23,5 +23,10 @@ int qos_choose(const struct site *site, const char *wanted, uint32_t uid, const 
 bool partition_displaces(const struct site *site, const struct partition *claimant,
                          const struct partition *holder);
 
-/* Waiting jobs of a higher rank are served first: owners' partitions, then by PriorityTier. */
-uint64_t partition_rank(const struct partition *partition);
+/* The same by their QOS, of which the holder's job runs in that partition. */
+bool qos_displaces(const struct qos *claimant, const struct qos *holder,
+                   const struct partition *partition);
+
+/* Waiting jobs of a higher rank are served first: owners' partitions, then a QOS before those that
+ * it preempts, then by PriorityTier. So a job outranks every job that it may displace. */
+uint64_t rank_of_service(const struct partition *partition, const struct qos *qos);

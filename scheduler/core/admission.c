@@ -7,17 +7,24 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "partitions/policy.h"
-#include "scheduler/core/dispatch.h"
+#include "scheduler/core/dependency.h"
+#include "scheduler/core/fair_share.h"
+#include "scheduler/core/forecast.h"
 #include "scheduler/core/gres_admission.h"
 #include "scheduler/core/job.h"
-#include "scheduler/core/placement.h"
+#include "scheduler/core/misfit.h"
+#include "scheduler/core/priority.h"
+#include "scheduler/core/queue.h"
+#include "scheduler/core/quota.h"
 #include "scheduler/core/submission.h"
+#include "scheduler/core/waiting.h"
 
 /* Far above real use, and low enough that no product of them overflows. */
 enum {
     MAX_REQUEST_BYTES = 256 << 10,
     MAX_CPUS_ON_NODE = 1 << 20,
 };
+#define MAX_FORESIGHT_MS (INT64_C(100) * 366 * 24 * 60 * 60 * 1000)
 static const uint64_t max_memory_mib = UINT64_C(1) << 36;
 
 static int check_bounds(const JobRequest *request, struct error *err)
@@ -68,6 +75,9 @@ static int check_limits(const struct demand *demand, struct error *err)
         (!demand->time_limit_s || demand->time_limit_s > partition->max_time_s))
         return error_set(err, ERANGE, "partition %s allows at most %s of run time; lower --time",
                          partition->name, format_duration_long(partition->max_time_s).text);
+    if (demand->time_limit_s && demand->request->time_min_s > demand->time_limit_s)
+        return error_set(err, EINVAL, "--time-min is longer than the job's time limit of %s",
+                         format_duration_long(demand->time_limit_s).text);
     uint32_t nodes = demand_least_nodes(demand);
     if (partition->max_nodes && nodes > partition->max_nodes)
         return error_set(err, ERANGE, "the job needs %u nodes, and partition %s allows at most %u",
@@ -85,124 +95,53 @@ static int check_limits(const struct demand *demand, struct error *err)
     return 0;
 }
 
-/* For a demand of which no single part is too large for the largest of the offers. */
-static int explain_layout(const struct demand *demand, const GArray *offers, struct error *err)
+/* The outline's, which knows only of GPUs that each node must have. */
+static struct room least_totals(const struct lane *lane, const struct demand *demand)
 {
-    const char *partition = demand->partition->name;
-    bool has_gres = demand->wants.count > 0;
-    const char *units = demand->deals_gres ? "GPUs" : "tasks";
-    uint64_t capacity = 0;
-    uint32_t usable = 0;
-    for (unsigned i = 0; i < offers->len; i++) {
-        const struct offer *offer = &g_array_index(offers, struct offer, i);
-        uint32_t held = demand_capacity(demand, offer->node, offer->room);
-        if (!held && demand_requires(demand, offer->node))
-            return error_set(err, ENOSPC,
-                             "node %s, which --nodelist names, has too few CPUs%s or too little "
-                             "memory for the job",
-                             offer->node->config->name, has_gres ? " or GRES," : "");
-        capacity += held;
-        usable += held > 0;
+    struct outline outline = outline_of(lane, demand);
+    struct room totals = outline_totals(lane, &outline);
+    uint32_t tasks = demand_tasks(demand, outline.at_least[NODES]);
+    int64_t gpus = 0;
+    for (unsigned i = 0; i < demand->wants.count; i++) {
+        const GresRequest *want = demand->wants.items[i];
+        if (strcmp(want->name, GPU) == 0)
+            gpus += (int64_t)want->count * (want->per == GRES_REQUEST__PER__TASK ? tasks
+                                            : want->per == GRES_REQUEST__PER__NODE
+                                                ? outline.at_least[NODES]
+                                                : 1);
     }
-    if (usable < demand_least_nodes(demand))
-        return error_set(err, ENOSPC,
-                         "the job needs %u node(s), and %u of those that it may use in partition "
-                         "%s have %s and the memory",
-                         demand_least_nodes(demand), usable, partition,
-                         has_gres ? "the GRES, the CPUs" : "both the CPUs");
-    if (capacity < demand->units)
-        return error_set(err, ENOSPC,
-                         "the job has %u %s, and the nodes that it may use in partition %s have "
-                         "the %sCPUs and memory for %" PRIu64,
-                         demand->units, units, partition, has_gres ? "GRES, " : "", capacity);
-    return error_set(err, ENOSPC,
-                     "the job's %u %s do not fit on the %u node(s) that it may have in "
-                     "partition %s",
-                     demand->units, units, demand->max_nodes, partition);
+    totals.gres[QUOTA_GPUS] = (int32_t)MIN(gpus, INT32_MAX);
+    return totals;
 }
 
-/* For a demand that does not fit in the offers, which are whole nodes. */
-static int explain_misfit(const struct demand *demand, const GArray *offers, struct error *err)
+static int check_quota(const struct lane *lane, const struct demand *demand, struct error *err)
 {
-    const struct partition *partition = demand->partition;
-    if (offers->len == 0)
-        return error_set(
-            err, ENOSPC,
-            "no node of partition %s is left by --nodelist, --exclude and --constraint",
-            partition->name);
-    struct room largest = { 0 };
-    const struct node *widest = g_array_index(offers, struct offer, 0).node;
-    int required = 0;
-    for (unsigned i = 0; i < offers->len; i++) {
-        const struct offer *offer = &g_array_index(offers, struct offer, i);
-        if (offer->room.cpus > largest.cpus)
-            widest = offer->node;
-        largest.cpus = MAX(largest.cpus, offer->room.cpus);
-        largest.memory_mib = MAX(largest.memory_mib, offer->room.memory_mib);
-        required += demand_requires(demand, offer->node);
-    }
-    if (demand->required && required < hwloc_bitmap_weight(demand->required))
-        return error_set(err, ENOSPC,
-                         "--nodelist names a node that is outside partition %s, or that --exclude "
-                         "or --constraint rules out",
-                         partition->name);
-    if (demand_least_nodes(demand) > offers->len)
-        return error_set(err, ENOSPC,
-                         "the job needs %u nodes, and partition %s has %u that it may use",
-                         demand_least_nodes(demand), partition->name, offers->len);
-
-    if (gres_explain_misfit(demand, offers, err) < 0)
-        return -err->code;
-
-    bool spreads_freely = demand->units && demand->max_nodes > offers->len;
-    uint32_t units = spreads_freely ? 1 : demand_even_units(demand, demand->max_nodes);
-    struct room need = demand_room(demand, widest, units);
-    uint64_t memory_limit = partition->max_memory_per_node_mib;
-    if (memory_limit && need.memory_mib > (int64_t)memory_limit)
-        return error_set(err, ENOSPC,
-                         "the job needs %s of memory on a node, and partition %s allows %s",
-                         format_size((uint64_t)need.memory_mib).text, partition->name,
-                         format_size(memory_limit).text);
-    if (need.memory_mib > largest.memory_mib)
-        return error_set(err, ENOSPC,
-                         "the job needs %s of memory on one node, and the most that it can have in "
-                         "partition %s is %s; lower %s",
-                         format_size((uint64_t)need.memory_mib).text, partition->name,
-                         format_size((uint64_t)largest.memory_mib).text,
-                         demand->memory_rule == MEMORY_PER_GPU ? "--mem-per-gpu"
-                                                               : "--mem or --mem-per-cpu");
-    if (need.cpus <= largest.cpus)
-        return explain_layout(demand, offers, err);
-    int64_t per_cpu_limit = (int64_t)partition->max_memory_per_cpu_mib;
-    bool for_memory = per_cpu_limit && need.memory_mib > largest.cpus * per_cpu_limit;
-    const char *why = for_memory ? " (its memory counts, by MaxMemPerCPU)"
-                      : demand->request->one_thread_per_core && widest->config->cpus_per_core > 1
-                          ? " (each that it asks for is a whole core)"
-                          : "";
-    bool could_spread = demand->units && units > 1 && demand->max_nodes < offers->len &&
-                        demand->max_nodes != partition->max_nodes;
-    return error_set(err, ENOSPC,
-                     "the job needs %" PRId64 " CPUs on one node%s, and the most that it can have "
-                     "in partition %s is %" PRId64 "; ask for less%s",
-                     need.cpus, why, partition->name, largest.cpus,
-                     could_spread ? ", or for more nodes" : "");
+    const struct node *quota = demand->queue->quota;
+    if (!quota)
+        return 0;
+    struct room totals = least_totals(lane, demand);
+    QosLimit limit;
+    if (!quota_shortage(quota, quota->size, totals, &limit))
+        return 0;
+    return error_set(err, ERANGE,
+                     "the job needs %s=%" PRIu64
+                     ", and all jobs of QOS %s together may have %" PRIu64,
+                     limit.resource, limit.needed, demand->queue->qos->name, limit.limit);
 }
 
-static int check_partition(const struct core *core, const struct submission *submission,
-                           const struct submitter *submitter, const struct queue *queue,
+static int check_partition(struct core *core, const struct submission *submission,
+                           const struct submitter *submitter, struct queue *queue,
                            struct error *err)
 {
-    struct demand demand = demand_of(submission, NULL, queue->partition);
+    struct demand demand = demand_of(submission, NULL, queue);
     if (partition_check_user(queue->partition, submitter->uid, submitter->user, submitter->groups,
                              err) < 0 ||
         check_limits(&demand, err) < 0)
         return -err->code;
-    g_autoptr(GArray) offers = offers_for(core, submission, &demand, queue->nodes);
-    for (unsigned i = 0; i < offers->len; i++) {
-        struct offer *offer = &g_array_index(offers, struct offer, i);
-        offer->room = node_size(offer->node);
-    }
-    return can_place(&demand, offers) ? 0 : explain_misfit(&demand, offers, err);
+    const struct lane *lane = lane_for(core, submission, &demand);
+    if (check_fit(core, submission->filter, lane, &demand, err) < 0)
+        return -err->code;
+    return check_quota(lane, &demand, err);
 }
 
 static int refuse_partition_name(const struct site *site, const char *name, struct error *err)
@@ -217,7 +156,7 @@ static int refuse_partition_name(const struct site *site, const char *name, stru
 }
 
 /* Fills in record->partitions. If none admits the job, the first one's refusal is the error. */
-static int choose_partitions(const struct core *core, struct submission *submission,
+static int choose_partitions(struct core *core, struct submission *submission,
                              const struct submitter *submitter, struct error *err)
 {
     Submission *record = submission->record;
@@ -232,7 +171,7 @@ static int choose_partitions(const struct core *core, struct submission *submiss
     record->partitions = xcalloc(count, sizeof(char *));
     autofree bool *seen = xcalloc(core->site->partition_count, sizeof *seen);
     for (size_t i = 0; i < count; i++) {
-        const struct queue *queue = queue_named(core, names[i]);
+        struct queue *queue = submission_queue_in(core, submission, names[i]);
         if (!queue)
             return refuse_partition_name(core->site, names[i], err);
         struct error later;
@@ -244,48 +183,126 @@ static int choose_partitions(const struct core *core, struct submission *submiss
     return record->n_partitions ? 0 : -err->code;
 }
 
-static struct submission *draft_submission(uint32_t id, int64_t now,
-                                           const struct submitter *submitter,
-                                           const JobRequest *request)
+static int check_wishes(const struct core *core, const struct submitter *submitter,
+                        const JobRequest *request, struct error *err)
 {
+    if (request->nice < 0 && !submitter->is_admin)
+        return error_set(err, EPERM, "only an admin may give a job a negative --nice");
+    if (request->begin_time < 0 || request->begin_time > core->now + MAX_FORESIGHT_MS ||
+        request->deadline < 0 || request->deadline > core->now + MAX_FORESIGHT_MS)
+        return error_set(err, ERANGE, "--begin and --deadline must lie within a hundred years");
+    return dependencies_check(core, request, submitter, err);
+}
+
+static int check_room_in_queue(const struct core *core, struct error *err)
+{
+    if ((uint32_t)g_tree_nnodes(core->jobs) - core->ended.length >= core->site->max_job_count)
+        return error_set(err, EAGAIN, "the queue is full: MaxJobCount is %u; try again later",
+                         core->site->max_job_count);
+    /* The tasks of arrays that are queued have yet to get theirs. */
+    if (core->last_id >= MAX_JOB_ID - MAX_JOB_ID / 8)
+        return error_set(err, EOVERFLOW, "this cluster has run out of job ids");
+    return 0;
+}
+
+/* A job that may join the queue, and has yet to. */
+struct applicant {
+    struct core *core;
+    struct submission *submission;
+    const struct account *account;
+    JobStatus status;
+};
+
+static void applicant_clear(struct applicant *applicant)
+{
+    if (applicant->submission)
+        submission_free(applicant->core, applicant->submission);
+    free(applicant->status.array_tasks);
+}
+
+static int draft_submission(struct applicant *applicant, const struct submitter *submitter,
+                            const JobRequest *request, struct error *err)
+{
+    const struct site *site = applicant->core->site;
+    const struct qos *qos = NULL;
+    if (account_choose(site, request->account, submitter->uid, submitter->user, submitter->groups,
+                       &applicant->account, err) < 0 ||
+        qos_choose(site, request->qos, submitter->uid, submitter->user, submitter->groups, &qos,
+                   err) < 0)
+        return -err->code;
     Submission record = SUBMISSION__INIT;
-    record.id = id;
+    record.id = applicant->core->last_id + 1;
     record.request = (JobRequest *)request;
     record.uid = submitter->uid;
     record.gid = submitter->gid;
     record.user = (char *)submitter->user;
     record.group = (char *)submitter->group;
-    record.time = now;
-    return submission_new(message_copy(&record));
+    record.time = applicant->core->now;
+    record.account = applicant->account->parent ? applicant->account->name : NULL;
+    record.qos = qos->index ? qos->name : NULL;
+    applicant->submission = submission_new(message_copy(&record));
+    return 0;
+}
+
+static int admit(struct applicant *applicant, const struct submitter *submitter,
+                 const JobRequest *request, struct error *err)
+{
+    struct core *core = applicant->core;
+    JobStatus *status = &applicant->status;
+    if (check_bounds(request, err) < 0 ||
+        check_array(core->site, request, &status->array_tasks, err) < 0 ||
+        check_wishes(core, submitter, request, err) < 0 || check_room_in_queue(core, err) < 0 ||
+        draft_submission(applicant, submitter, request, err) < 0 ||
+        submission_resolve_nodes(core, applicant->submission, err) < 0 ||
+        choose_partitions(core, applicant->submission, submitter, err) < 0)
+        return -err->code;
+    submission_resolve_queues(core, applicant->submission);
+    status->id = applicant->submission->id;
+    MESSAGE_SET(status, hold, request->hold ? HOLD__BY_USER : HOLD__NONE);
+    MESSAGE_SET(
+        status, time_limit_s,
+        demand_of(applicant->submission, NULL, applicant->submission->queues[0]).time_limit_s);
+    int64_t earliest = MAX(core->now, request->begin_time);
+    if (job_last_chance(request, status) < earliest)
+        return error_set(err, ERANGE,
+                         "starting at %s, the job could not end by its deadline; move that, or "
+                         "lower --time or --time-min",
+                         format_instant(earliest).text);
+    return 0;
 }
 
 int core_submit(struct core *core, int64_t now, const struct submitter *submitter,
                 const JobRequest *request, uint32_t *id, struct error *err)
 {
-    autofree char *array_tasks = NULL;
-    if (check_bounds(request, err) < 0 || check_array(core->site, request, &array_tasks, err) < 0)
+    core->now = now;
+    cleanup_with(applicant_clear) struct applicant applicant = { core, .status = JOB_STATUS__INIT };
+    if (admit(&applicant, submitter, request, err) < 0)
         return -err->code;
-    if ((uint32_t)g_tree_nnodes(core->jobs) - core->ended.length >= core->site->max_job_count)
-        return error_set(err, EAGAIN, "the queue is full: MaxJobCount is %u; try again later",
-                         core->site->max_job_count);
-
-    struct submission *submission = draft_submission(core->last_id + 1, now, submitter, request);
-    if (submission_resolve_nodes(core, submission, err) < 0 ||
-        choose_partitions(core, submission, submitter, err) < 0) {
-        submission_free(submission);
-        return -err->code;
-    }
+    struct submission *submission = take_pointer(&applicant.submission);
     *id = ++core->last_id;
-    submission_resolve_queues(core, submission);
-    g_hash_table_insert(core->submissions, GUINT_TO_POINTER(*id), submission);
-
-    JobStatus status = JOB_STATUS__INIT;
-    status.id = *id;
-    status.array_tasks = array_tasks;
-    MESSAGE_SET(&status, hold, request->hold ? HOLD__BY_USER : HOLD__NONE);
-    MESSAGE_SET(&status, time_limit_s,
-                demand_of(submission, NULL, submission->queues[0]->partition).time_limit_s);
-    job_commit(core, job_new(core, submission, message_copy(&status)));
-    dispatch(core, now);
+    submission_join(core, submission);
+    dependencies_watch(core, submission);
+    JobStatus *status = g_memdup2(&applicant.status, sizeof applicant.status);
+    applicant.status.array_tasks = NULL;
+    job_commit(core, job_new(core, submission, status));
+    dependencies_catch_up(core, submission, submitter);
     return 0;
+}
+
+JobInfo *core_try(struct core *core, int64_t now, const struct submitter *submitter,
+                  const JobRequest *request, struct error *err)
+{
+    core->now = now;
+    cleanup_with(applicant_clear) struct applicant applicant = { core, .status = JOB_STATUS__INIT };
+    if (admit(&applicant, submitter, request, err) < 0)
+        return NULL;
+    struct job job = {
+        .submission = applicant.submission,
+        .status = &applicant.status,
+        .id = applicant.status.id,
+        .place = (uint64_t)applicant.status.id << 32,
+        .merit = priority_merit(core, fair_share_factor(core, applicant.account, submitter->user),
+                                request->nice, now),
+    };
+    return forecast_newcomer(core, &job);
 }

@@ -3,7 +3,6 @@
 
 #include "common/job_state.h"
 #include "common/message.h"
-#include "scheduler/core/dispatch.h"
 #include "scheduler/core/ending.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/orders.h"
@@ -80,31 +79,19 @@ static int apply(const struct command *command, struct job *job, struct error *e
     }
 }
 
-static bool has_any_of(const struct job *job, const struct task_set *wanted)
-{
-    if (job->status->has_array_task)
-        return task_set_contains(wanted, job->status->array_task);
-    cleanup_with(task_set_clear) struct task_set copy = {
-        .runs = g_memdup2(job->tasks.runs, job->tasks.count * sizeof *job->tasks.runs),
-        .count = job->tasks.count,
-    };
-    cleanup_with(task_set_clear) struct task_set common = task_set_extract(&copy, wanted);
-    return common.count > 0;
-}
-
 /* The job to act on for the wanted tasks, or NULL. They are split off if that would change them. */
 static struct job *narrow(const struct command *command, struct job *job,
                           const struct task_set *wanted)
 {
-    if (!has_any_of(job, wanted))
+    if (!job_has_any_task(job, wanted))
         return NULL;
     ControlJobs__Action action = command->request->action;
     Hold hold = job->status->hold;
     bool changes = action == CONTROL_JOBS__ACTION__CANCEL || action == CONTROL_JOBS__ACTION__HOLD ||
                    (action == CONTROL_JOBS__ACTION__RELEASE && hold != HOLD__NONE);
-    if (!changes || job->status->has_array_task || job_state_is_final(job->status->state))
+    if (!changes || job_state_is_final(job->status->state))
         return job;
-    return job_split(command->core, job, task_set_extract(&job->tasks, wanted));
+    return job_narrow(command->core, job, wanted);
 }
 
 /* Succeeds if any of the selected jobs could be acted on. */
@@ -159,6 +146,7 @@ static ControlFailure__Cause cause_of(const struct error *err)
 GPtrArray *core_control(struct core *core, int64_t now, struct caller caller,
                         const ControlJobs *request)
 {
+    core->now = now;
     struct command command = { .core = core, .now = now, .caller = caller, .request = request };
     GPtrArray *failures = g_ptr_array_new_with_free_func(message_free);
     for (size_t i = 0; i < request->n_jobs; i++) {
@@ -171,6 +159,5 @@ GPtrArray *core_control(struct core *core, int64_t now, struct caller caller,
         failure.message = err.message;
         g_ptr_array_add(failures, message_copy(&failure));
     }
-    dispatch(core, now);
     return failures;
 }

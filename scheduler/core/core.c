@@ -1,39 +1,89 @@
-/* The core's life, and the questions that it answers. */
-#include "common/job_state.h"
+/* The core's life, and the simpler questions that it answers. */
+#include <inttypes.h>
+#include <string.h>
+
 #include "common/message.h"
-#include "partitions/policy.h"
+#include "scheduler/core/alarms.h"
+#include "scheduler/core/booking.h"
+#include "scheduler/core/dependency.h"
 #include "scheduler/core/dispatch.h"
+#include "scheduler/core/fair_share.h"
 #include "scheduler/core/job.h"
-#include "scheduler/core/need.h"
+#include "scheduler/core/queue.h"
+#include "scheduler/core/quota.h"
 #include "scheduler/core/submission.h"
 
-static int compare_ids(const void *a, const void *b, void *unused)
+static int compare_numbers(const void *a, const void *b, void *unused)
 {
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
-static void make_queues(struct core *core)
+static struct room size_of(const struct site_node *config)
+{
+    struct room size = { .cpus = config->cpus, .memory_mib = (int64_t)config->memory_mib };
+    for (unsigned i = 0; i < config->gres_count; i++)
+        size.gres[i] = (int32_t)config->gres[i].count;
+    return size;
+}
+
+static char *hardware_of(const struct site_node *config)
+{
+    GString *text = g_string_new("");
+    g_string_printf(text, "%u %u %" PRIu64, config->cpus, config->cpus_per_core,
+                    config->memory_mib);
+    for (const struct site_gres *gres = config->gres; gres < config->gres + config->gres_count;
+         gres++)
+        g_string_append_printf(text, " %s:%s:%" PRIu64, gres->name, gres->type ?: "", gres->count);
+    return g_string_free(text, false);
+}
+
+static void classify_nodes(struct core *core)
+{
+    const struct node *end = core->nodes + core->site->node_count;
+    g_autoptr(GHashTable) kinds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GTree) weights = g_tree_new_with_data(compare_numbers, NULL);
+    for (struct node *node = core->nodes; node < end; node++) {
+        char *hardware = hardware_of(node->config);
+        const struct node *twin = g_hash_table_lookup(kinds, hardware);
+        node->kind = twin ? twin->kind : core->kind_count++;
+        g_hash_table_insert(kinds, hardware, node);
+        g_tree_insert(weights, GUINT_TO_POINTER(node->config->weight), node);
+    }
+    unsigned rank = 0;
+    for (GTreeNode *entry = g_tree_node_first(weights); entry; entry = g_tree_node_next(entry))
+        ((struct node *)g_tree_node_value(entry))->weight_rank = rank++;
+    for (struct node *node = core->nodes; node < end; node++)
+        node->weight_rank =
+            ((struct node *)g_tree_lookup(weights, GUINT_TO_POINTER(node->config->weight)))
+                ->weight_rank;
+}
+
+static void make_nodes(struct core *core)
 {
     const struct site *site = core->site;
-    core->queues = xcalloc(site->partition_count, sizeof *core->queues);
-    for (unsigned i = 0; i < site->partition_count; i++) {
-        struct queue *queue = &core->queues[i];
-        *queue = (struct queue){
-            .partition = &site->partitions[i],
-            .jobs = g_tree_new(job_compare),
-            .nodes = hwloc_bitmap_alloc(),
-            .exposed = hwloc_bitmap_alloc(),
+    core->nodes = xcalloc(core->node_count, sizeof *core->nodes);
+    core->first_ends = xcalloc(node_words(core->node_count) * NODES_PER_WORD, sizeof(int64_t));
+    for (unsigned i = 0; i < core->node_count; i++) {
+        const struct site_node *config = i < site->node_count ? &site->nodes[i] : NULL;
+        struct room size =
+            config ? size_of(config) : quota_size(&site->qoses[i - site->node_count]);
+        core->nodes[i] = (struct node){
+            .size = size,
+            .free = size,
+            .index = i,
+            .config = config,
+            .up = !config,
+            .tenants = g_array_new(false, false, sizeof(struct tenant)),
+            .claims = g_array_new(false, false, sizeof(struct claim)),
+            .districts = g_ptr_array_new(),
+            .queues = g_ptr_array_new(),
+            .attempts = g_hash_table_new(NULL, NULL),
+            .images = g_hash_table_new(NULL, NULL),
         };
-        for (unsigned n = 0; n < queue->partition->node_count; n++)
-            hwloc_bitmap_set(queue->nodes, queue->partition->nodes[n]);
+        core->first_ends[i] = NEVER;
+        core->all_cpus += config ? config->cpus : 0;
     }
-    const struct queue *end = core->queues + site->partition_count;
-    for (struct queue *claimant = core->queues; claimant < end; claimant++)
-        for (struct queue *holder = core->queues; holder < end; holder++)
-            if (partition_displaces(site, claimant->partition, holder->partition)) {
-                hwloc_bitmap_or(holder->exposed, holder->exposed, claimant->nodes);
-                claimant->displaces_any = true;
-            }
+    classify_nodes(core);
 }
 
 struct core *core_new(const struct site *site, uint32_t last_id)
@@ -41,160 +91,100 @@ struct core *core_new(const struct site *site, uint32_t last_id)
     struct core *core = xcalloc(1, sizeof *core);
     *core = (struct core){
         .site = site,
-        .nodes = xcalloc(site->node_count, sizeof *core->nodes),
-        .jobs = g_tree_new_full(compare_ids, NULL, NULL, job_free),
-        .submissions = g_hash_table_new_full(NULL, NULL, NULL, submission_free),
-        .respelled = g_hash_table_new(NULL, NULL),
-        .frozen = g_tree_new(job_compare),
         .last_id = last_id,
         .actions = g_array_new(false, false, sizeof(struct action)),
+        .node_count = site->node_count + site->qos_count,
+        .nodes_down = site->node_count,
+        .next_retry = NEVER,
+        .touched = g_ptr_array_new(),
+        .views = g_ptr_array_new_with_free_func(view_free),
+        .queues = g_ptr_array_new(),
+        .awake = g_ptr_array_new(),
+        .generation = 1,
+        .planner = planner_new(site->node_count),
+        .fair_share = fair_share_new(site),
+        .jobs = g_tree_new_full(compare_numbers, NULL, NULL, job_free),
+        .submissions = g_hash_table_new(NULL, NULL),
+        .filters = g_tree_new((GCompareFunc)strcmp),
+        .namesakes = g_tree_new(namesakes_compare),
+        .dependents = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+        .alarms = g_tree_new(alarms_compare),
+        .frozen = g_tree_new(job_compare),
+        .drowsy = g_queue_new(),
+        .doomed = g_array_new(false, false, sizeof(uint32_t)),
+        .respelled = g_hash_table_new(NULL, NULL),
+        .throttled = g_hash_table_new(NULL, NULL),
     };
-    for (unsigned i = 0; i < site->node_count; i++) {
-        struct node *node = &core->nodes[i];
-        *node = (struct node){
-            .config = &site->nodes[i],
-            .tenants = g_array_new(false, false, sizeof(struct tenant)),
-            .attempts = g_hash_table_new(NULL, NULL),
-            .images = g_hash_table_new(NULL, NULL),
-        };
-        node->free = node_size(node);
-    }
-    make_queues(core);
+    for (unsigned i = 0; i < site->partition_count; i++)
+        core->top_partition_factor =
+            MAX(core->top_partition_factor, site->partitions[i].priority_factor);
+    for (unsigned i = 0; i < site->qos_count; i++)
+        core->top_qos_priority = MAX(core->top_qos_priority, site->qoses[i].priority);
+    make_nodes(core);
+    districts_make(core);
+    core->free = view_for(core, NULL, VIEW_REACH);
+    core->usable = view_for(core, NULL, VIEW_PROSPECT);
     return core;
+}
+
+static void node_clear(struct node *node)
+{
+    free(node->host);
+    free(node->trouble);
+    free(node->epoch);
+    g_array_unref(node->tenants);
+    g_array_unref(node->claims);
+    g_ptr_array_unref(node->districts);
+    g_ptr_array_unref(node->queues);
+    g_hash_table_unref(node->attempts);
+    g_hash_table_unref(node->images);
+    message_free(node->drain);
+    message_free(node->gpu_makes);
+}
+
+static void free_submission(void *id, void *submission, void *core)
+{
+    submission_free(core, submission);
 }
 
 void core_free(struct core *core)
 {
-    for (unsigned i = 0; i < core->site->partition_count; i++) {
-        g_tree_unref(core->queues[i].jobs);
-        hwloc_bitmap_free(core->queues[i].nodes);
-        hwloc_bitmap_free(core->queues[i].exposed);
-    }
-    for (unsigned i = 0; i < core->site->node_count; i++) {
-        struct node *node = &core->nodes[i];
-        free(node->host);
-        free(node->trouble);
-        free(node->epoch);
-        g_array_unref(node->tenants);
-        g_hash_table_unref(node->attempts);
-        g_hash_table_unref(node->images);
-        message_free(node->drain);
-        message_free(node->gpu_makes);
-    }
-    g_queue_clear(&core->ended);
-    g_tree_unref(core->frozen);
+    districts_free(core);
+    for (unsigned i = 0; i < core->node_count; i++)
+        node_clear(&core->nodes[i]);
     g_tree_unref(core->jobs);
+    g_hash_table_foreach(core->submissions, free_submission, core);
     g_hash_table_unref(core->submissions);
+    g_tree_unref(core->filters);
+    g_tree_unref(core->namesakes);
+    g_hash_table_unref(core->dependents);
+    g_tree_unref(core->alarms);
+    g_tree_unref(core->frozen);
+    g_queue_clear(&core->ended);
+    g_queue_free(core->drowsy);
+    g_array_unref(core->doomed);
     g_hash_table_unref(core->respelled);
+    g_hash_table_unref(core->throttled);
+    fair_share_free(core->fair_share);
+    planner_free(core->planner);
+    g_ptr_array_unref(core->awake);
+    g_ptr_array_unref(core->queues);
+    g_ptr_array_unref(core->views);
+    g_ptr_array_unref(core->touched);
     g_array_unref(core->actions);
-    free(core->queues);
+    free(core->first_ends);
     free(core->nodes);
     free(core);
 }
 
-void core_expire(struct core *core, int64_t now)
-{
-    int64_t cutoff = now - (int64_t)core->site->min_job_age_s * 1000;
-    for (struct job *job;
-         (job = g_queue_peek_head(&core->ended)) && job->status->end_time <= cutoff;)
-        job_delete(core, g_queue_pop_head(&core->ended));
-
-    bool any_recovered = false;
-    for (struct node *node = core->nodes; node < core->nodes + core->site->node_count; node++)
-        if (node->trouble && node->retry_at <= now) {
-            free(take_pointer(&node->trouble));
-            any_recovered = true;
-        }
-    if (any_recovered || core->site->preempt_exempt_s)
-        dispatch(core, now);
-}
-
 GArray *core_take_actions(struct core *core)
 {
+    dispatch(core);
+    fair_share_record(core);
+    core_rest(core);
     GArray *actions = core->actions;
     core->actions = g_array_new(false, false, sizeof(struct action));
     return actions;
-}
-
-static const char *reason_for_waiting(const struct core *core, const struct job *job)
-{
-    const struct submission *submission = job->submission;
-    if (job->status->hold != HOLD__NONE)
-        return job->status->hold == HOLD__BY_USER ? "JobHeldUser" : "JobHeldAdmin";
-    if (submission->queue_count == 0)
-        return "PartitionConfig";
-    if (job->status->image)
-        return job_image_is_in_reach(core, job) ? "Checkpointed" : "CheckpointNodeDown";
-    if (submission_is_throttled(submission))
-        return "JobArrayTaskLimit";
-    bool any_up = false;
-    for (unsigned i = 0; i < submission->queue_count; i++)
-        any_up |= submission->queues[i]->partition->up;
-    if (!any_up)
-        return "PartitionDown";
-    static const char *const reasons[] = {
-        [OBSTACLE_EARLIER_JOBS] = "Priority",
-        [OBSTACLE_RESOURCES] = "Resources",
-        [OBSTACLE_NODES_DOWN] = "ReqNodeNotAvail",
-    };
-    return reasons[job->obstacle];
-}
-
-/* Sizes that depend on the node are those on the partition's first. */
-static void describe_demand(const struct core *core, const struct job *job,
-                            const struct partition *partition, JobInfo *out)
-{
-    struct demand demand = demand_of(job->submission, NULL, partition);
-    if (demand.memory_rule == MEMORY_PER_CPU)
-        MESSAGE_SET(out, memory_per_cpu_mib, (uint64_t)demand.memory_mib);
-    if (job->status->n_shares || partition->node_count == 0)
-        return;
-    const struct node *sample = &core->nodes[partition->nodes[0]];
-    uint32_t units = demand_least_units(&demand);
-    uint32_t nodes = demand_least_nodes(&demand);
-    uint32_t capacity = demand_capacity(&demand, sample, node_size(sample));
-    if (capacity)
-        nodes = CLAMP((units + capacity - 1) / capacity, nodes, MAX(nodes, demand.max_nodes));
-    struct room fuller = demand_room(&demand, sample, units / nodes + 1);
-    struct room usual = demand_room(&demand, sample, units / nodes);
-    uint32_t extra = units % nodes;
-    MESSAGE_SET(out, nodes, nodes);
-    MESSAGE_SET(out, tasks, demand_tasks(&demand, nodes));
-    MESSAGE_SET(out, cpus, (uint32_t)(fuller.cpus * extra + usual.cpus * (nodes - extra)));
-    MESSAGE_SET(out, memory_mib,
-                (uint64_t)(fuller.memory_mib * extra + usual.memory_mib * (nodes - extra)));
-}
-
-bool core_describe_job(const struct core *core, uint32_t id, JobInfo *out)
-{
-    const struct job *job = job_find(core, id);
-    if (!job)
-        return false;
-    *out = (JobInfo)JOB_INFO__INIT;
-    out->submission = job->submission->record;
-    out->status = job->status;
-    if (job->status->state == JOB_STATE__PENDING)
-        out->reason = (char *)reason_for_waiting(core, job);
-    const struct queue *queue = job->status->n_shares ? queue_named(core, job->status->partition)
-                                : job->submission->queue_count ? job->submission->queues[0]
-                                                               : NULL;
-    if (queue)
-        describe_demand(core, job, queue->partition, out);
-    return true;
-}
-
-void core_add_totals(const struct core *core, JobInfo *job)
-{
-    if (job->status->n_shares)
-        return;
-    struct job former = { .submission = submission_new(job->submission), .status = job->status };
-    struct error ignored; /* Nodes that have left the configuration count for nothing. */
-    submission_resolve_nodes(core, former.submission, &ignored);
-    submission_resolve_queues(core, former.submission);
-    if (former.submission->queue_count)
-        describe_demand(core, &former, former.submission->queues[0]->partition, job);
-    former.submission->record = NULL;
-    submission_free(former.submission);
 }
 
 uint32_t core_next_job(const struct core *core, uint32_t after)
@@ -210,7 +200,7 @@ void core_jobs_named(const struct core *core, uint32_t id, GArray *ids)
     if (!submission && job_find(core, id))
         g_array_append_val(ids, id);
     for (const GList *item = submission ? submission->jobs.head : NULL; item; item = item->next)
-        g_array_append_val(ids, ((struct job *)item->data)->status->id);
+        g_array_append_val(ids, ((struct job *)item->data)->id);
 }
 
 bool core_submission_is_active(const struct core *core, uint32_t id)

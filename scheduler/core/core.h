@@ -15,24 +15,37 @@ struct core;
 struct core *core_new(const struct site *site, uint32_t last_id);
 void core_free(struct core *core);
 
-/* Recovery, before any event. The core takes both messages. A submission comes before its jobs,
- * and jobs that have ended come in the order in which they did. */
+/* Recovery, before any event and in this order. The core takes the messages of submissions and
+ * jobs. A submission comes before its jobs, and jobs that have ended come in the order in which
+ * they did. */
+void core_restore_usage(struct core *core, const Consumption *consumption);
+void core_restore_begin(struct core *core, int64_t now);
 void core_restore_submission(struct core *core, Submission *record);
 void core_restore_job(struct core *core, uint32_t submission, JobStatus *status);
 void core_restore_drain(struct core *core, unsigned node, Drain *drain); /* Takes it too. */
 void core_restore_done(struct core *core, int64_t now);
 
-/* Events. */
+/* Events. Jobs start only once the actions are taken, so those of one instant may come together. */
 
 struct submitter {
     uint32_t uid, gid;
     const char *user, *group;
     const char *const *groups; /* Names, ending with NULL. */
+    bool is_admin;
+    /* For each id that the request's dependencies name, a GPtrArray of the JobStatus of jobs under
+     * it that have ended, since the core may have let go of them. It has the one that ended worst,
+     * and for AFTERCORR or a single task, all. May be NULL. */
+    GHashTable *ended;
 };
 
 /* Refuses a request that can never run. Copies what it keeps. */
 int core_submit(struct core *core, int64_t now, const struct submitter *submitter,
                 const JobRequest *request, uint32_t *id, struct error *err);
+
+/* Says how the job would fare, with its obstacle and expected start, and queues nothing. The caller
+ * frees the message. Returns NULL if the request would be refused. */
+JobInfo *core_try(struct core *core, int64_t now, const struct submitter *submitter,
+                  const JobRequest *request, struct error *err);
 
 struct caller {
     uint32_t uid;
@@ -56,15 +69,19 @@ void core_attempt_found(struct core *core, int64_t now, unsigned node,
                         const AttemptFinding *report);
 void core_attempt_ended(struct core *core, int64_t now, unsigned node, const AttemptEnd *end);
 
-/* Lets go of jobs that ended MinJobAge ago, gives nodes that were in trouble another try, and
- * displaces guests whose exempt time is over. */
-void core_expire(struct core *core, int64_t now);
+/* Does what is due by the clock, a bounded amount at a time. It also lets go of jobs that ended
+ * MinJobAge ago, and while that is cheap, reckons priorities ahead of time. */
+void core_tick(struct core *core, int64_t now);
+
+/* When something is next due, or INT64_MAX. */
+int64_t core_next_tick(const struct core *core);
 
 /* Actions. Whatever leaves the scheduler must wait until the records before it are durable. */
 
 enum action_kind {
     ACTION_RECORD_JOB,
     ACTION_RECORD_NODE, /* Its Drain has come, changed or gone. */
+    ACTION_RECORD_USAGE,
     ACTION_LAUNCH,
     ACTION_ORDER,
     ACTION_FORGET,
@@ -79,6 +96,7 @@ enum action_kind {
 struct action {
     enum action_kind kind;
     uint32_t job;
+    uint32_t association; /* For RECORD_USAGE. */
     /* For LAUNCH, ORDER and FORGET; the first for RECORD_NODE too. */
     unsigned node;
     uint32_t attempt;
@@ -89,15 +107,39 @@ struct action {
     bool is_patient; /* For LAUNCH. */
 };
 
-/* The struct actions that events have led to since the last call. The caller unrefs it. */
+/* Starts what can start, and returns the struct actions that events have led to since the last
+ * call. The caller unrefs it. */
 GArray *core_take_actions(struct core *core);
 
 /* Questions. What they fill in is borrowed until the next event. */
 
+/* Ends those loans sooner, so that a long listing takes no memory. */
+void core_rest(const struct core *core);
+
 bool core_describe_job(const struct core *core, uint32_t id, JobInfo *out);
 
+/* Appends the PriorityFactors of a job that stands in line. */
+void core_describe_factors(const struct core *core, uint32_t id, GArray *factors);
+
+/* Returns NULL unless the job stands in line. The caller frees it. */
+Obstacle *core_find_obstacle(struct core *core, uint32_t id);
+
+struct forecast {
+    int64_t start;
+    char *nodes;
+};
+
+/* Works out, with a bounded effort, when waiting jobs will start: these uint32_t ids, or if that is
+ * NULL, any. Returns a struct forecast by id for those that it can tell; the caller unrefs it. */
+GHashTable *core_forecast(struct core *core, int64_t now, const GArray *ids);
+
+/* FairShares, as ListShares gives them. The caller unrefs it. */
+GPtrArray *core_list_shares(const struct core *core, int64_t now);
+
+void core_describe_usage(const struct core *core, uint32_t association, Consumption *out);
+
 /* Adds the totals of its request to a job that the core has let go of, if it has no shares. */
-void core_add_totals(const struct core *core, JobInfo *job);
+void core_add_totals(struct core *core, JobInfo *job);
 
 /* The lowest id of a job above `after`, or 0. */
 uint32_t core_next_job(const struct core *core, uint32_t after);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "scheduler/core/queue.h"
+
 static bool is_gpu(const GresRequest *want)
 {
     return strcmp(want->name, GPU) == 0;
@@ -110,8 +112,8 @@ static void apply_memory(struct demand *demand, const JobRequest *request)
     demand->memory_mib = (int64_t)(per_node ? per_node : per_cpu);
 }
 
-struct demand demand_of(const struct submission *submission, const JobStatus *status,
-                        const struct partition *partition)
+struct demand demand_in_partition(const struct submission *submission, const JobStatus *status,
+                                  const struct partition *partition)
 {
     const JobRequest *request = submission->record->request;
     struct demand demand = {
@@ -124,9 +126,17 @@ struct demand demand_of(const struct submission *submission, const JobStatus *st
     };
     if (!request->has_time_limit_s)
         demand.time_limit_s = partition->default_time_s ?: partition->max_time_s;
-    apply_shape(&demand, request, submission->required);
+    apply_shape(&demand, request, submission->filter ? submission->filter->required : NULL);
     apply_cpus(&demand, request);
     apply_memory(&demand, request);
+    return demand;
+}
+
+struct demand demand_of(const struct submission *submission, const JobStatus *status,
+                        struct queue *queue)
+{
+    struct demand demand = demand_in_partition(submission, status, queue->partition);
+    demand.queue = queue;
     return demand;
 }
 

@@ -14,6 +14,7 @@ enum {
 
 struct demand {
     const struct partition *partition;
+    struct queue *queue; /* NULL if it is only being described. */
     const JobRequest *request;
     uint32_t min_nodes, max_nodes;
     uint32_t units;          /* In all. 0: units_per_node on as many nodes as it may have. */
@@ -39,7 +40,18 @@ struct demand {
 
 /* Borrows from its arguments. status may be NULL. */
 struct demand demand_of(const struct submission *submission, const JobStatus *status,
-                        const struct partition *partition);
+                        struct queue *queue);
+struct demand demand_in_partition(const struct submission *submission, const JobStatus *status,
+                                  const struct partition *partition);
+
+/* A job that takes a range of nodes neither displaces nor books for more than the least. */
+static inline struct demand demand_modest(const struct demand *demand)
+{
+    struct demand modest = *demand;
+    if (!demand->units)
+        modest.max_nodes = modest.min_nodes;
+    return modest;
+}
 
 static inline bool demand_requires(const struct demand *demand, const struct node *node)
 {

@@ -2,13 +2,11 @@
 
 #include "scheduler/core/model.h"
 
-/* Starts every waiting job that can start now. Ends each event that may have made room or split an
- * array.
+/* Starts every waiting job that can start now.
  *
- * Jobs are taken by the rank of their partition, and then by age. One that does not fit keeps the
- * nodes that it could use from later jobs, so that it never starves; but not from jobs that it may
- * displace, and not while it waits for a node that is down or for jobs of a higher rank.
+ * Jobs are taken by the rank of their queue, and then by turn. The head of each queue that does not
+ * fit gets a booking, so that it never starves, and later jobs start only around that.
  *
  * A frozen job thaws once its CPUs are free on all its nodes. Until then only jobs of a higher
  * rank may have them. */
-void dispatch(struct core *core, int64_t now);
+void dispatch(struct core *core);

@@ -1,10 +1,10 @@
 /* What admins do to nodes. */
 #include "common/hostlist.h"
 #include "common/message.h"
-#include "scheduler/core/dispatch.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/reconcile.h"
 #include "scheduler/core/saving.h"
+#include "scheduler/core/view.h"
 
 void core_restore_drain(struct core *core, unsigned node, Drain *drain)
 {
@@ -20,6 +20,7 @@ static void set_drain(struct core *core, int64_t now, struct caller caller,
     drain.time = now;
     message_free(node->drain);
     node->drain = request->action == CONTROL_NODES__ACTION__RESUME ? NULL : message_copy(&drain);
+    node_touch(core, node);
     struct action record = { .kind = ACTION_RECORD_NODE, .node = node->config->index };
     g_array_append_val(core->actions, record);
 }
@@ -61,6 +62,7 @@ int core_control_nodes(struct core *core, int64_t now, struct caller caller,
     if (hostlist_expand(request->nodes, &names, err) < 0 ||
         check_nodes(core, request, &names, err) < 0)
         return -err->code;
+    core->now = now;
     g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < names.count; i++) {
         struct node *node = node_named(core, names.names[i]);
@@ -70,6 +72,5 @@ int core_control_nodes(struct core *core, int64_t now, struct caller caller,
         else if (request->action == CONTROL_NODES__ACTION__DOWN)
             node_write_off(core, now, node);
     }
-    dispatch(core, now);
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "scheduler/core/ending.h"
 
 #include "common/message.h"
+#include "scheduler/core/dependency.h"
 #include "scheduler/core/history.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/orders.h"
@@ -29,6 +30,7 @@ static void finish(struct core *core, int64_t now, struct job *job, JobState sta
     job_announce(core, ACTION_JOB_ENDED, job);
     if (job->submission->unfinished == 0)
         job_announce(core, ACTION_SUBMISSION_ENDED, job);
+    dependencies_hear_of(core, job);
 }
 
 static void wait_again(struct core *core, struct job *job)
@@ -79,6 +81,12 @@ void job_lose_image(struct core *core, int64_t now, struct job *job, const char 
     } else {
         restart_or_finish(core, now, job, JOB_STATE__NODE_FAIL);
     }
+}
+
+void job_give_up(struct core *core, struct job *job, JobState state, const char *note)
+{
+    status_set_text(&job_edit(core, job)->note, note);
+    finish(core, core->now, job, state);
 }
 
 void job_stop(struct core *core, int64_t now, struct job *job, StopCause cause, uint32_t by_uid)
@@ -159,6 +167,7 @@ static void conclude_attempt(struct core *core, int64_t now, struct job *job)
         if (outcome == ATTEMPT_END__OUTCOME__CHECKPOINTED) {
             MESSAGE_SET(status, limit_base_ms, status->run_ms);
             MESSAGE_SET(status, queued_after, core->last_id);
+            MESSAGE_SET(status, eligible_time, now);
         }
     }
     saving_forget(job);

@@ -6,6 +6,9 @@
 /* For a job that has not ended. cause is CANCEL or RESTART. */
 void job_stop(struct core *core, int64_t now, struct job *job, StopCause cause, uint32_t by_uid);
 
+/* Ends a pending job in this state. */
+void job_give_up(struct core *core, struct job *job, JobState state, const char *note);
+
 /* The part on one node has ended. The first to do so brings the others down. */
 void job_end_part(struct core *core, int64_t now, struct job *job, uint32_t share,
                   const AttemptEnd *end);

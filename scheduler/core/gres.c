@@ -26,13 +26,13 @@ struct room gres_view(struct wants wants, const struct node *node, struct room r
 
 /* Adds to `taken` until the entry counts `amount` in it. */
 static void take(const GresRequest *want, int32_t amount, const struct node *node,
-                 struct room *taken)
+                 const struct room *room, struct room *taken)
 {
     int32_t spare[MAX_NODE_GRES] = { 0 };
     for (unsigned i = 0; i < node->config->gres_count; i++)
         if (counts_place(want, node, i)) {
             amount -= taken->gres[i];
-            spare[i] = MAX(node->free.gres[i] - taken->gres[i], 0);
+            spare[i] = MAX(room->gres[i] - taken->gres[i], 0);
         }
     unsigned first = 0;
     while (first < MAX_NODE_GRES && spare[first] < amount)
@@ -44,15 +44,16 @@ static void take(const GresRequest *want, int32_t amount, const struct node *nod
     }
 }
 
-struct room gres_choose(struct wants wants, const struct node *node, struct room need)
+struct room gres_choose(struct wants wants, const struct node *node, struct room room,
+                        struct room need)
 {
     struct room taken = { .cpus = need.cpus, .memory_mib = need.memory_mib };
     for (unsigned w = 0; w < wants.count; w++)
         if (wants.items[w]->type)
-            take(wants.items[w], need.gres[w], node, &taken);
+            take(wants.items[w], need.gres[w], node, &room, &taken);
     for (unsigned w = 0; w < wants.count; w++)
         if (!wants.items[w]->type)
-            take(wants.items[w], need.gres[w], node, &taken);
+            take(wants.items[w], need.gres[w], node, &room, &taken);
     return taken;
 }
 

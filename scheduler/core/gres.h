@@ -21,9 +21,10 @@ bool gres_counts(const GresRequest *want, const char *name, const char *type);
 
 struct room gres_view(struct wants wants, const struct node *node, struct room room);
 
-/* Chooses types out of the node's free room, which must hold `need` in the view of the request.
+/* Chooses types out of a room of the node, which must hold `need` in the view of the request.
  * Returns `need` in the node's order. Types are mixed only if no single one has enough. */
-struct room gres_choose(struct wants wants, const struct node *node, struct room need);
+struct room gres_choose(struct wants wants, const struct node *node, struct room room,
+                        struct room need);
 
 /* Leaves out resources that the node is not configured with. */
 struct room share_size(const Share *share, const struct node *node);

@@ -4,8 +4,11 @@
 
 #include "common/job_state.h"
 #include "common/message.h"
-#include "scheduler/core/gres.h"
+#include "scheduler/core/alarms.h"
+#include "scheduler/core/dormancy.h"
 #include "scheduler/core/submission.h"
+#include "scheduler/core/tenancy.h"
+#include "scheduler/core/waiting.h"
 
 void status_set_text(char **field, const char *value)
 {
@@ -30,15 +33,15 @@ static void join_submission(struct job *job)
         return;
     }
     g_queue_push_tail_link(&submission->jobs, &job->sibling);
-    if (!submission->by_task)
-        submission->by_task = g_hash_table_new(NULL, NULL);
-    g_hash_table_insert(submission->by_task, GUINT_TO_POINTER(job->status->array_task), job);
+    g_hash_table_insert(submission->array->by_task, GUINT_TO_POINTER(job->status->array_task), job);
 }
 
 struct job *job_new(struct core *core, struct submission *submission, JobStatus *status)
 {
     struct job *job = xcalloc(1, sizeof *job);
-    *job = (struct job){ .submission = submission, .status = status, .sibling.data = job };
+    *job = (struct job){
+        .submission = submission, .status = status, .id = status->id, .sibling.data = job
+    };
     struct error err;
     if (status->array_tasks && task_set_parse(status->array_tasks, &job->tasks, &err) < 0)
         g_error("job %u: %s", status->id, err.message); /* The core wrote that text itself. */
@@ -47,11 +50,15 @@ struct job *job_new(struct core *core, struct submission *submission, JobStatus 
     return job;
 }
 
-void job_free(void *job)
+void job_free(void *argument)
 {
-    task_set_clear(&((struct job *)job)->tasks);
-    g_clear_pointer(&((struct job *)job)->answers, g_hash_table_unref);
-    message_free(((struct job *)job)->status);
+    struct job *job = argument;
+    task_set_clear(&job->tasks);
+    g_clear_pointer(&job->answers, g_hash_table_unref);
+    message_free(job->status);
+    if (job->shapes != &job->only_shape)
+        free(job->shapes);
+    free(job->packed);
     free(job);
 }
 
@@ -60,31 +67,42 @@ void job_delete(struct core *core, struct job *job)
     struct submission *submission = job->submission;
     g_queue_unlink(&submission->jobs, &job->sibling);
     if (job->status->has_array_task)
-        g_hash_table_remove(submission->by_task, GUINT_TO_POINTER(job->status->array_task));
-    g_tree_remove(core->jobs, GUINT_TO_POINTER(job->status->id));
-    if (g_queue_is_empty(&submission->jobs))
-        g_hash_table_remove(core->submissions, GUINT_TO_POINTER(submission->record->id));
+        g_hash_table_remove(submission->array->by_task, GUINT_TO_POINTER(job->status->array_task));
+    g_tree_remove(core->jobs, GUINT_TO_POINTER(job->id));
+    if (!g_queue_is_empty(&submission->jobs))
+        return;
+    g_hash_table_remove(core->submissions, GUINT_TO_POINTER(submission->id));
+    submission_free(core, submission);
 }
 
 struct job *job_find(const struct core *core, uint32_t id)
 {
-    return g_tree_lookup(core->jobs, GUINT_TO_POINTER(id));
+    struct job *job = g_tree_lookup(core->jobs, GUINT_TO_POINTER(id));
+    if (job)
+        job_rouse(core, job);
+    return job;
+}
+
+/* By submission, and in an array first the tasks that have run before. One that has reached its
+ * time limit stands as if it had been submitted then. */
+static uint64_t place_of(const struct job *job)
+{
+    uint64_t submission = job->submission->id, last = (uint64_t)MAX_JOB_ID + 1;
+    if (job->status->queued_after)
+        return (uint64_t)job->status->queued_after << 32 | (last + job->id);
+    return submission << 32 | (job->id == submission ? last : job->id);
 }
 
 int job_compare(const void *a, const void *b)
 {
-    const struct job *jobs[] = { a, b };
-    uint64_t keys[2];
-    for (int i = 0; i < 2; i++) {
-        const JobStatus *status = jobs[i]->status;
-        uint32_t place = status->queued_after ?: jobs[i]->submission->record->id;
-        bool is_last = status->queued_after || status->id == place;
-        keys[i] = (uint64_t)place << 32 | (is_last ? UINT32_MAX : status->id);
-    }
-    if (keys[0] == keys[1])
-        for (int i = 0; i < 2; i++)
-            keys[i] = (uint64_t)jobs[i]->status->queued_after << 32 | jobs[i]->status->id;
-    return (keys[0] > keys[1]) - (keys[0] < keys[1]);
+    return COMPARE(((const struct job *)a)->place, ((const struct job *)b)->place);
+}
+
+int64_t job_time_left_ms(const JobStatus *status)
+{
+    if (!status->time_limit_s)
+        return UNLIMITED_MS;
+    return MAX((int64_t)status->time_limit_s * 1000 - (status->run_ms - status->limit_base_ms), 1);
 }
 
 size_t image_node_count(const JobStatus *status)
@@ -119,19 +137,20 @@ bool job_image_is_whole(const struct core *core, const struct job *job)
 
 void jobs_with_tasks(const struct submission *array, const struct task_set *tasks, GArray *ids)
 {
-    bool look_up = array->by_task && task_set_size(tasks) < array->jobs.length;
+    bool look_up = array->array && task_set_size(tasks) < array->jobs.length;
     for (const GList *item = array->jobs.head; item; item = item->next) {
         const struct job *job = item->data;
         if (look_up && job->status->has_array_task)
             break;
-        g_array_append_val(ids, job->status->id);
+        g_array_append_val(ids, job->id);
     }
     for (size_t i = 0; look_up && i < tasks->count; i++) {
         struct task_run run = tasks->runs[i];
         for (uint32_t task = run.first; task <= run.last; task += run.step) {
-            const struct job *job = g_hash_table_lookup(array->by_task, GUINT_TO_POINTER(task));
+            const struct job *job =
+                g_hash_table_lookup(array->array->by_task, GUINT_TO_POINTER(task));
             if (job)
-                g_array_append_val(ids, job->status->id);
+                g_array_append_val(ids, job->id);
         }
     }
 }
@@ -144,72 +163,13 @@ static void index_in_set(GHashTable *set, struct job *job, bool present)
         g_hash_table_remove(set, job);
 }
 
-static void index_in_queues(struct job *job, bool present)
-{
-    for (unsigned i = 0; i < job->submission->queue_count; i++) {
-        GTree *jobs = job->submission->queues[i]->jobs;
-        if (present)
-            g_tree_insert(jobs, job, job);
-        else
-            g_tree_remove(jobs, job);
-    }
-}
-
-static void remove_tenant(struct node *node, const struct job *job)
-{
-    unsigned i = 0;
-    while (node_tenant(node, i).job != job)
-        i++;
-    g_array_remove_index_fast(node->tenants, i);
-}
-
-struct room job_room_of(const struct job *job, const Share *share, const struct node *node)
-{
-    struct room room = share->has_ended ? (struct room){ 0 } : share_size(share, node);
-    if (job->status->state == JOB_STATE__FROZEN)
-        room.cpus = 0;
-    return room;
-}
-
-uint32_t job_share_on(const struct job *job, const struct node *node)
-{
-    return GPOINTER_TO_UINT(g_hash_table_lookup(node->attempts, job));
-}
-
-static void index_share(struct core *core, struct job *job, uint32_t index, bool present)
-{
-    const Share *share = job->status->shares[index];
-    if (share->has_ended)
-        return;
-    job->live_parts += present ? 1 : -1U;
-    struct node *node = node_named(core, share->node);
-    if (!node)
-        return;
-    if (present)
-        g_hash_table_insert(node->attempts, job, GUINT_TO_POINTER(index));
-    else
-        g_hash_table_remove(node->attempts, job);
-    if (job->status->state == JOB_STATE__DISPLACED)
-        return;
-    struct tenant tenant = { job, job_room_of(job, share, node) };
-    struct room summable = { .cpus = tenant.room.cpus, .memory_mib = tenant.room.memory_mib };
-    if (present) {
-        node->free = room_subtract(node->free, tenant.room);
-        job->held = room_add(job->held, summable);
-        g_array_append_val(node->tenants, tenant);
-    } else {
-        node->free = room_add(node->free, tenant.room);
-        job->held = room_subtract(job->held, summable);
-        remove_tenant(node, job);
-    }
-}
-
 /* Enters the job in, or removes it from, every index that its status calls for. */
 static void index_job(struct core *core, struct job *job, bool present)
 {
     const JobStatus *status = job->status;
     unsigned step = present ? 1 : -1U;
     job->submission->unfinished += step;
+    job->submission->unstarted += status->attempt ? 0 : step;
 
     for (size_t i = 0; i < image_node_count(status); i++) {
         struct node *node = image_node(core, status, i);
@@ -217,34 +177,34 @@ static void index_job(struct core *core, struct job *job, bool present)
             index_in_set(node->images, job, present);
     }
     if (status->state == JOB_STATE__PENDING) {
-        if (status->hold == HOLD__NONE)
-            index_in_queues(job, present);
+        job_set_alarm(core, job, present ? job_next_alarm(job) : 0);
+        job_index_waiting(core, job, present);
         return;
     }
     job->submission->launched += step;
-    for (uint32_t i = 0; i < status->n_shares; i++)
-        index_share(core, job, i, present);
-    if (status->state == JOB_STATE__FROZEN && present)
-        g_tree_insert(core->frozen, job, job);
-    else if (status->state == JOB_STATE__FROZEN)
-        g_tree_remove(core->frozen, job);
+    throttle_note_change(core, job->submission);
+    job_index_attempt(core, job, present);
 }
 
 void job_attach(struct core *core, struct job *job)
 {
     job->submission->has_begun |= job->status->attempt > 0;
-    job->obstacle = OBSTACLE_EARLIER_JOBS;
-    job->queue = job_has_attempt(job) ? queue_named(core, job->status->partition) : NULL;
+    job->place = place_of(job);
+    job->queue = job_has_attempt(job)
+                     ? submission_queue_in(core, job->submission, job->status->partition)
+                     : NULL;
     if (job_state_is_final(job->status->state))
         g_queue_push_tail(&core->ended, job);
     else
         index_job(core, job, true);
+    job_note_drowsy(core, job);
 }
 
 JobStatus *job_edit(struct core *core, struct job *job)
 {
     g_assert(!job_state_is_final(job->status->state));
     index_job(core, job, false);
+    free(take_pointer(&job->packed));
     return job->status;
 }
 
@@ -256,6 +216,8 @@ static void record(struct core *core, const struct job *job)
 
 void job_commit(struct core *core, struct job *job)
 {
+    if (job->status->state == JOB_STATE__PENDING)
+        job_note_eligible(core, job);
     job_attach(core, job);
     record(core, job);
 }
@@ -263,7 +225,7 @@ void job_commit(struct core *core, struct job *job)
 void job_release_share(struct core *core, struct job *job, uint32_t index)
 {
     Share *share = job->status->shares[index];
-    index_share(core, job, index, false);
+    job_unindex_share(core, job, index);
     MESSAGE_SET(share, has_ended, true);
     status_set_text(&share->node_epoch, NULL);
     record(core, job);
@@ -301,8 +263,31 @@ struct job *job_split(struct core *core, struct job *job, struct task_set tasks)
     return job;
 }
 
+bool job_has_any_task(const struct job *job, const struct task_set *wanted)
+{
+    if (job->status->has_array_task)
+        return task_set_contains(wanted, job->status->array_task);
+    if (task_set_size(wanted) == 1)
+        return task_set_contains(&job->tasks, wanted->runs[0].first);
+    cleanup_with(task_set_clear) struct task_set copy = {
+        .runs = g_memdup2(job->tasks.runs, job->tasks.count * sizeof *job->tasks.runs),
+        .count = job->tasks.count,
+    };
+    cleanup_with(task_set_clear) struct task_set common = task_set_extract(&copy, wanted);
+    return common.count > 0;
+}
+
+struct job *job_narrow(struct core *core, struct job *job, const struct task_set *wanted)
+{
+    return job->status->has_array_task
+               ? job
+               : job_split(core, job, task_set_extract(&job->tasks, wanted));
+}
+
 void jobs_spell_tasks(struct core *core)
 {
+    if (g_hash_table_size(core->respelled) == 0)
+        return;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, core->respelled);
     for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);) {

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "common/job_state.h"
-#include "scheduler/core/model.h"
+#include "scheduler/core/tenancy.h"
 
 /* Takes the status. The job is not attached yet. */
 struct job *job_new(struct core *core, struct submission *submission, JobStatus *status);
@@ -15,6 +15,7 @@ struct job *job_new(struct core *core, struct submission *submission, JobStatus 
 void job_delete(struct core *core, struct job *job);
 void job_free(void *job);
 
+/* Rouses it, if it is dormant. */
 struct job *job_find(const struct core *core, uint32_t id);
 
 void job_attach(struct core *core, struct job *job);
@@ -30,6 +31,11 @@ void job_release_share(struct core *core, struct job *job, uint32_t index);
  * and is returned: the last task of an array has the array's own id. */
 struct job *job_split(struct core *core, struct job *job, struct task_set tasks);
 
+bool job_has_any_task(const struct job *job, const struct task_set *wanted);
+
+/* The job that stands for just those of its tasks, of which it must have some. */
+struct job *job_narrow(struct core *core, struct job *job, const struct task_set *wanted);
+
 /* Brings status->array_tasks up to date after splits. The text may be long, and an event may start
  * thousands of tasks, so this is done once, at its end. */
 void jobs_spell_tasks(struct core *core);
@@ -37,9 +43,11 @@ void jobs_spell_tasks(struct core *core);
 /* Appends the uint32_t ids of the jobs of an array that may stand for one of these tasks. */
 void jobs_with_tasks(const struct submission *array, const struct task_set *tasks, GArray *ids);
 
-/* The order of service: by submission, and in an array first the tasks that have run before. One
- * that has reached its time limit stands as if it had been submitted then. */
+/* By place, which decides between jobs of equal priority. */
 int job_compare(const void *a, const void *b);
+
+/* Of its limit, when its current or next attempt begins. */
+int64_t job_time_left_ms(const JobStatus *status);
 
 /* In place of an ImageRef's attempt, once the image has gone from beneath an attempt. */
 enum {
@@ -72,14 +80,8 @@ static inline struct node *job_batch_node(const struct core *core, const struct 
 /* Whether its script runs on a node that is down, and so cannot be told to leave. */
 static inline bool job_is_out_of_reach(const struct core *core, const struct job *job)
 {
-    return !job->status->shares[0]->has_ended && !job_batch_node(core, job)->up;
+    return core->nodes_down && !job->status->shares[0]->has_ended && !job_batch_node(core, job)->up;
 }
-
-/* What a tenant holds of one of its shares now. */
-struct room job_room_of(const struct job *job, const Share *share, const struct node *node);
-
-/* The index of its share on the node, which must not have ended. */
-uint32_t job_share_on(const struct job *job, const struct node *node);
 
 /* Replaces a string of a status with a copy of the value, which may be NULL. */
 void status_set_text(char **field, const char *value);

@@ -1,10 +1,12 @@
 #include "scheduler/core/lifecycle.h"
 
 #include "common/message.h"
+#include "scheduler/core/dependency.h"
 #include "scheduler/core/history.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/orders.h"
 #include "scheduler/core/placement.h"
+#include "scheduler/core/queue.h"
 #include "scheduler/core/saving.h"
 
 static void set_shares(JobStatus *status, const struct demand *demand, const GArray *slots)
@@ -13,12 +15,16 @@ static void set_shares(JobStatus *status, const struct demand *demand, const GAr
     status->shares = xcalloc(slots->len, sizeof(Share *));
     for (unsigned i = 0; i < slots->len; i++) {
         const struct slot *slot = &g_array_index(slots, struct slot, i);
-        Share share = SHARE__INIT;
-        share.node = slot->node->config->name;
-        share.node_epoch = slot->node->epoch;
-        share.tasks = slot->tasks;
-        status->shares[status->n_shares++] = message_copy(&share);
-        share_set_size(status->shares[i], slot->node, demand_take(demand, slot->node, slot->room));
+        Share *share = status->shares[status->n_shares++] = xcalloc(1, sizeof *share);
+        share__init(share);
+        share->node = xstrdup(slot->node->config->name);
+        status_set_text(&share->node_epoch, slot->node->epoch);
+        share->tasks = slot->tasks;
+        /* Of the types that are free, it takes those that nobody has booked if they will do. */
+        struct room room = room_min(slot->node->free, slot->offered);
+        if (demand->wants.count && !room_holds(demand_view(demand, slot->node, room), slot->room))
+            room = slot->node->free;
+        share_set_size(share, slot->node, demand_take(demand, slot->node, room, slot->room));
     }
 }
 
@@ -51,6 +57,9 @@ void job_launch(struct core *core, int64_t now, struct job *job, const struct de
     job_commit(core, job);
 
     job_tell_nodes(core, job, (struct action){ .kind = ACTION_LAUNCH });
+    queue_feed(core, demand->queue, job->held.cpus);
+    if (status->attempt == 1)
+        dependencies_hear_of(core, job);
     if (from_the_top)
         job_announce(core, ACTION_JOB_BEGAN, job);
     if (is_first_of_submission)

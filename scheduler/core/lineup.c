@@ -46,7 +46,7 @@ struct lineup lineup_new(const struct core *core, int64_t now, const struct dema
         struct offer *offer = &g_array_index(lineup.cleared, struct offer, i);
         for (unsigned t = 0; t < offer->node->tenants->len; t++) {
             struct tenant tenant = node_tenant(offer->node, t);
-            if (!may_displace(core, demand->partition, tenant.job))
+            if (!may_displace(core, demand->queue, tenant.job))
                 continue;
             struct suspect *suspect = suspect_for(&lineup, wide, tenant.job, now);
             struct stake *stake = &lineup.stakes[count++];

@@ -116,9 +116,10 @@ struct room demand_view(const struct demand *demand, const struct node *node, st
     return knows_types(demand) ? room : gres_view(demand->wants, node, room);
 }
 
-struct room demand_take(const struct demand *demand, const struct node *node, struct room need)
+struct room demand_take(const struct demand *demand, const struct node *node, struct room room,
+                        struct room need)
 {
-    return knows_types(demand) ? need : gres_choose(demand->wants, node, need);
+    return knows_types(demand) ? need : gres_choose(demand->wants, node, room, need);
 }
 
 static bool holds_units(const struct demand *demand, const struct node *node,
@@ -144,6 +145,8 @@ uint32_t demand_capacity(const struct demand *demand, const struct node *node, s
     if (demand->partition->max_memory_per_node_mib)
         room.memory_mib = MIN(room.memory_mib, (int64_t)demand->partition->max_memory_per_node_mib);
     uint32_t most = demand->units_per_node;
+    if (demand->units && !demand->deals_gres)
+        most = (uint32_t)MIN(most, room.cpus / demand->cpus_per_task);
     if (holds_units(demand, node, &room, most))
         return most;
     if (!demand->units)

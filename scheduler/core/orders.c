@@ -2,6 +2,7 @@
 
 #include "common/message.h"
 #include "scheduler/core/job.h"
+#include "scheduler/core/queue.h"
 
 void job_announce(struct core *core, enum action_kind kind, const struct job *job)
 {

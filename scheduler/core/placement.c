@@ -10,29 +10,14 @@ struct candidate {
     bool required;
 };
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+/* How many nodes hold so many units. */
+struct tier {
+    uint32_t capacity, nodes;
+};
 
-GArray *offers_for(const struct core *core, const struct submission *submission,
-                   const struct demand *demand, hwloc_const_bitmap_t nodes)
+static struct room offered_by(const struct offer *offer)
 {
-    const struct queue *queue = &core->queues[demand->partition->index];
-    GArray *offers = g_array_new(false, false, sizeof(struct offer));
-    cleanup_with(cleanup_bitmap) hwloc_bitmap_t usable = hwloc_bitmap_dup(nodes);
-    if (submission->eligible)
-        hwloc_bitmap_and(usable, usable, submission->eligible);
-    if (demand->among)
-        hwloc_bitmap_and(usable, usable, demand->among);
-    for (int i = hwloc_bitmap_first(usable); i >= 0; i = hwloc_bitmap_next(usable, i)) {
-        const struct node *node = &core->nodes[i];
-        struct offer offer = {
-            .node = node,
-            .room = node->free,
-            .last_resort = hwloc_bitmap_isset(queue->exposed, (unsigned)i),
-            .reluctance = (uint64_t)node->config->weight << 32 | (uint32_t)MAX(node->free.cpus, 0),
-        };
-        g_array_append_val(offers, offer);
-    }
-    return offers;
+    return offer->has_ceiling ? room_min(offer->room, offer->ceiling) : offer->room;
 }
 
 int offer_compare(const void *left, const void *right)
@@ -47,30 +32,54 @@ struct tally tally_new(const struct demand *demand)
 {
     return (struct tally){
         .demand = demand,
-        .by_capacity = g_array_new(false, true, sizeof(uint32_t)),
         .required_in_all = demand->required ? (uint32_t)hwloc_bitmap_weight(demand->required) : 0,
     };
 }
 
 void tally_clear(struct tally *tally)
 {
-    g_array_unref(tally->by_capacity);
+    free(tally->tiers);
+}
+
+static struct tier *tier_for(struct tally *tally, uint32_t capacity)
+{
+    unsigned low = 0;
+    for (unsigned high = tally->tier_count; low < high;) {
+        unsigned middle = (low + high) / 2;
+        if (tally->tiers[middle].capacity > capacity)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low < tally->tier_count && tally->tiers[low].capacity == capacity)
+        return &tally->tiers[low];
+    if (tally->tier_count == tally->tiers_allocated) {
+        tally->tiers_allocated = 2 * tally->tiers_allocated + 8;
+        tally->tiers = xreallocarray(tally->tiers, tally->tiers_allocated, sizeof *tally->tiers);
+    }
+    struct tier *tier = &tally->tiers[low];
+    memmove(tier + 1, tier, (tally->tier_count++ - low) * sizeof *tier);
+    *tier = (struct tier){ .capacity = capacity };
+    return tier;
 }
 
 uint32_t tally_count(struct tally *tally, const struct offer *offer, int step)
 {
-    uint32_t capacity = demand_capacity(tally->demand, offer->node, offer->room);
+    uint32_t capacity = demand_capacity(tally->demand, offer->node, offered_by(offer));
     if (!capacity)
         return 0;
     tally->usable += step;
+    tally->units += (int64_t)step * capacity;
     if (demand_requires(tally->demand, offer->node)) {
         tally->required += step;
         tally->required_units += (int64_t)step * capacity;
-        return capacity;
+    } else if (tally->demand->units) {
+        struct tier *tier = tier_for(tally, capacity);
+        tier->nodes += step;
+        if (tier->nodes == 0)
+            memmove(tier, tier + 1,
+                    (size_t)(tally->tiers + --tally->tier_count - tier) * sizeof *tier);
     }
-    if (tally->by_capacity->len <= capacity)
-        g_array_set_size(tally->by_capacity, capacity + 1);
-    g_array_index(tally->by_capacity, uint32_t, capacity) += step;
     return capacity;
 }
 
@@ -78,20 +87,19 @@ uint32_t tally_nodes(const struct tally *tally)
 {
     const struct demand *demand = tally->demand;
     uint32_t most = MIN(tally->usable, demand->max_nodes);
-    if (most < demand->min_nodes || tally->required < tally->required_in_all)
+    if (most < demand->min_nodes || tally->required < tally->required_in_all ||
+        tally->units < demand->units)
         return 0;
     if (!demand->units)
         return most;
     int64_t taken = tally->required;
     int64_t left = demand->units - tally->required_units;
-    for (int64_t capacity = (int64_t)tally->by_capacity->len - 1; capacity > 0 && left > 0;
-         capacity--) {
-        int64_t nodes = MIN(g_array_index(tally->by_capacity, uint32_t, capacity),
-                            (left + capacity - 1) / capacity);
+    for (const struct tier *tier = tally->tiers; left > 0; tier++) {
+        int64_t nodes = MIN(tier->nodes, divide_up(left, tier->capacity));
         taken += nodes;
-        left -= nodes * capacity;
+        left -= nodes * tier->capacity;
     }
-    return left <= 0 && taken <= most ? MAX((uint32_t)taken, demand->min_nodes) : 0;
+    return taken <= most ? MAX((uint32_t)taken, demand->min_nodes) : 0;
 }
 
 static int by_preference(const void *left, const void *right)
@@ -144,9 +152,9 @@ static void choose_nodes(const struct demand *demand, struct candidate *candidat
     }
 }
 
-static void add_slot(GArray *slots, const struct node *node, uint32_t tasks, struct room room)
+static void add_slot(GArray *slots, const struct offer *offer, uint32_t tasks, struct room room)
 {
-    struct slot slot = { .node = node, .tasks = tasks, .room = room };
+    struct slot slot = { offer->node, tasks, room, offered_by(offer) };
     g_array_append_val(slots, slot);
 }
 
@@ -155,20 +163,25 @@ static GArray *deal_units(const struct demand *demand, struct candidate *chosen,
 {
     qsort(chosen, count, sizeof *chosen, by_node);
     autofree uint32_t *units = xcalloc(count, sizeof *units);
-    for (uint64_t left = demand->units ?: total_capacity(chosen, count); left > 0;)
-        for (size_t i = 0; i < count && left > 0; i++)
-            if (units[i] < chosen[i].capacity) {
-                units[i]++;
-                left--;
-            }
+    size_t open = count;
+    for (uint64_t left = demand->units ?: total_capacity(chosen, count); left > 0 && open > 0;) {
+        uint64_t rounds = MAX(left / open, 1);
+        open = 0;
+        for (size_t i = 0; i < count && left > 0; i++) {
+            uint32_t dealt = (uint32_t)MIN(rounds, chosen[i].capacity - units[i]);
+            units[i] += dealt;
+            left -= dealt;
+            open += units[i] < chosen[i].capacity;
+        }
+    }
     autofree struct portion *portions = xcalloc(count, sizeof *portions);
     for (size_t i = 0; i < count; i++)
         portions[i] = demand_portion(demand, units[i]);
     demand_trim(demand, portions, count);
     GArray *slots = g_array_sized_new(false, false, sizeof(struct slot), (unsigned)count);
     for (size_t i = 0; i < count; i++) {
-        const struct node *node = chosen[i].offer->node;
-        add_slot(slots, node, portions[i].tasks, demand_need(demand, node, portions[i]));
+        const struct offer *offer = chosen[i].offer;
+        add_slot(slots, offer, portions[i].tasks, demand_need(demand, offer->node, portions[i]));
     }
     return slots;
 }
@@ -218,11 +231,11 @@ static bool suits_gpus(const ImageRef *image, const struct offer *offer)
     if (!needs)
         return true;
     if (strcmp(image->node, config->name) == 0)
-        return offer->room.memory_mib >= (int64_t)MIN(needs->peak_mib, config->memory_mib);
+        return offered_by(offer).memory_mib >= (int64_t)MIN(needs->peak_mib, config->memory_mib);
     for (size_t i = 0; i < needs->n_makes; i++)
         if (!has_make(offer->node, needs->makes[i]))
             return false;
-    return offer->room.memory_mib >= (int64_t)needs->peak_mib;
+    return offered_by(offer).memory_mib >= (int64_t)needs->peak_mib;
 }
 
 /* A job resumes with the shares that it had, since its programs have sized themselves by them. An
@@ -239,16 +252,17 @@ static struct room parked_room(const struct demand *demand, size_t share, const 
 
 static bool takes_share(const struct demand *demand, size_t share, const struct offer *offer)
 {
-    return room_holds(offer->room, parked_room(demand, share, offer->node)) &&
+    return room_holds(offered_by(offer), parked_room(demand, share, offer->node)) &&
            node_has_types_of(offer->node, demand->parked->shares[share]) &&
            (share > 0 || (suits_image(demand->parked->image, offer->node) &&
                           suits_gpus(demand->parked->image, offer)));
 }
 
-static void add_parked_slot(GArray *slots, const struct demand *demand, const struct node *node)
+static void add_parked_slot(GArray *slots, const struct demand *demand, const struct offer *offer)
 {
     size_t share = slots->len;
-    add_slot(slots, node, demand->parked->shares[share]->tasks, parked_room(demand, share, node));
+    add_slot(slots, offer, demand->parked->shares[share]->tasks,
+             parked_room(demand, share, offer->node));
 }
 
 /* Gives each share in turn the most preferred node that is left. */
@@ -271,7 +285,7 @@ static GArray *place_parked(const struct demand *demand, const GArray *offers)
         if (next == sorted->len)
             return NULL;
         taken[next] = true;
-        add_parked_slot(slots, demand, g_array_index(sorted, struct offer, next).node);
+        add_parked_slot(slots, demand, &g_array_index(sorted, struct offer, next));
     }
     return g_steal_pointer(&slots);
 }
@@ -288,7 +302,7 @@ static GArray *place_as_before(const struct demand *demand, const GArray *offers
         const struct offer *offer = g_hash_table_lookup(by_name, demand->parked->shares[i]->node);
         if (!offer || !takes_share(demand, i, offer))
             return NULL;
-        add_parked_slot(slots, demand, offer->node);
+        add_parked_slot(slots, demand, offer);
     }
     return g_steal_pointer(&slots);
 }
@@ -320,5 +334,5 @@ bool offer_is_of_use(const struct demand *demand, const struct offer *offer)
 {
     if (demand->parked && demand->parked->n_shares == 1)
         return takes_share(demand, 0, offer);
-    return demand_capacity(demand, offer->node, offer->room) > 0;
+    return demand_capacity(demand, offer->node, offered_by(offer)) > 0;
 }

@@ -9,20 +9,17 @@ struct offer {
     struct room room;
     bool last_resort;    /* Used only if the job does not fit without any such node. */
     uint64_t reluctance; /* Among the rest, the lowest is taken first. */
+    bool has_ceiling;
+    struct room ceiling; /* What it may have at most, however much room is made. */
 };
 
 /* A job's part on one node. */
 struct slot {
     const struct node *node;
     uint32_t tasks;
-    struct room room; /* As demand_view() counts. */
+    struct room room;    /* As demand_view() counts. */
+    struct room offered; /* Out of which that is. */
 };
-
-/* Returns struct offers of the free room on each node of the set that is eligible for the
- * submission, up or not, in the order of the site. Guests are steered away from owned nodes, and
- * all jobs towards light and then towards full ones. The caller unrefs it. */
-GArray *offers_for(const struct core *core, const struct submission *submission,
-                   const struct demand *demand, hwloc_const_bitmap_t nodes);
 
 /* Orders struct offers, the most preferred first. */
 int offer_compare(const void *left, const void *right);
@@ -39,15 +36,16 @@ bool offer_is_of_use(const struct demand *demand, const struct offer *offer);
 /* Whether a job that starts anew fits, kept up to date as single offers come and go. */
 struct tally {
     const struct demand *demand;
-    GArray *by_capacity; /* How many nodes that it does not require hold each count of units. */
+    struct tier *tiers; /* Of the nodes that it does not require, the largest first. */
+    unsigned tier_count, tiers_allocated;
     uint32_t usable, required, required_in_all;
-    int64_t required_units;
+    int64_t units, required_units;
 };
 
 struct tally tally_new(const struct demand *demand);
 void tally_clear(struct tally *tally);
 
-/* step is 1 to add an offer and -1 to withdraw it. Returns how many units the offer holds. */
+/* Adds so many offers like this one, or withdraws them. Returns how many units each holds. */
 uint32_t tally_count(struct tally *tally, const struct offer *offer, int step);
 
 /* How many nodes the job would get, or 0 if it does not fit. */

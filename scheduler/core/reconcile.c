@@ -4,13 +4,16 @@
 #include <string.h>
 
 #include "common/message.h"
-#include "scheduler/core/dispatch.h"
+#include "scheduler/core/dependency.h"
 #include "scheduler/core/ending.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/lifecycle.h"
 #include "scheduler/core/orders.h"
+#include "scheduler/core/priority.h"
 #include "scheduler/core/saving.h"
 #include "scheduler/core/submission.h"
+#include "scheduler/core/view.h"
+#include "scheduler/core/waiting.h"
 
 enum {
     TROUBLE_PAUSE_MS = 10 * 1000
@@ -46,6 +49,7 @@ static void answer_stale(struct core *core, unsigned node, const AttemptId *id,
 
 void core_attempt_started(struct core *core, int64_t now, unsigned node, const AttemptId *id)
 {
+    core->now = now;
     struct job *job = job_attempting(core, &core->nodes[node], id);
     if (job && job_batch_node(core, job) == &core->nodes[node])
         job_note_started(core, now, job);
@@ -53,31 +57,28 @@ void core_attempt_started(struct core *core, int64_t now, unsigned node, const A
 
 void core_attempt_found(struct core *core, int64_t now, unsigned node, const AttemptFinding *report)
 {
+    core->now = now;
     struct job *job = job_attempting(core, &core->nodes[node], report->id);
-    if (!job)
-        return;
-    JobState state = job->status->state;
-    Departure departure = job->status->departure;
-    saving_take_finding(core, now, job, job_share_on(job, &core->nodes[node]), report->finding);
-    /* It may thaw at once, or have more to yield to an owner. */
-    if (job->status->state != state || job->status->departure != departure)
-        dispatch(core, now);
+    if (job)
+        saving_take_finding(core, now, job, job_share_on(job, &core->nodes[node]), report->finding);
+}
+
+static void note_trouble(struct core *core, struct node *node, const char *why)
+{
+    status_set_text(&node->trouble, why ?: "it could not start a job");
+    node->retry_at = core->now + TROUBLE_PAUSE_MS;
+    core->next_retry = MIN(core->next_retry, node->retry_at);
+    node_touch(core, node);
 }
 
 void core_attempt_ended(struct core *core, int64_t now, unsigned node, const AttemptEnd *end)
 {
+    core->now = now;
     struct job *job = job_attempting(core, &core->nodes[node], end->id);
     if (job) {
-        if (end->node_is_at_fault) {
-            status_set_text(&core->nodes[node].trouble, end->note ?: "it could not start a job");
-            core->nodes[node].retry_at = now + TROUBLE_PAUSE_MS;
-        }
-        JobState state = job->status->state;
-        unsigned live_parts = job->live_parts;
+        if (end->node_is_at_fault)
+            note_trouble(core, &core->nodes[node], end->note);
         saving_take_end(core, now, job, job_share_on(job, &core->nodes[node]), end);
-        bool has_freed_room = state != JOB_STATE__DISPLACED && job->live_parts != live_parts;
-        if (has_freed_room || job->status->state != state || end->node_is_at_fault)
-            dispatch(core, now);
     } else if (!job_imaged(core, &core->nodes[node], end->id)) {
         answer_stale(core, node, end->id, (struct action){ .kind = ACTION_FORGET });
     }
@@ -121,9 +122,32 @@ static GList *jobs_missing(GHashTable *set, GHashTable *known)
     return g_list_sort(missing, job_compare);
 }
 
+/* That decides whether its jobs can be told to leave, and whether its images can be fetched. */
+static void set_up(struct core *core, struct node *node, bool up)
+{
+    node_disturb(core, node);
+    if (node->up == up)
+        return;
+    node->up = up;
+    core->nodes_down += up ? -1U : 1;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, node->attempts);
+    for (void *job, *share; g_hash_table_iter_next(&iterator, &job, &share);)
+        if (GPOINTER_TO_UINT(share) == 0)
+            job_touch_nodes(core, job);
+    g_hash_table_iter_init(&iterator, node->images);
+    for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);) {
+        struct job *job = key;
+        if (job->status->state != JOB_STATE__PENDING)
+            continue;
+        job_index_waiting(core, job, false);
+        job_index_waiting(core, job, true);
+    }
+}
+
 static void settle_hello(struct core *core, int64_t now, struct node *node, const Hello *hello)
 {
-    node->up = true;
+    set_up(core, node, true);
     status_set_text(&node->host, hello->host);
     status_set_text(&node->epoch, hello->epoch);
 
@@ -177,45 +201,64 @@ void node_write_off(struct core *core, int64_t now, struct node *node)
 
 void core_node_up(struct core *core, int64_t now, unsigned node, const Hello *hello)
 {
+    core->now = now;
     message_free(take_pointer(&core->nodes[node].gpu_makes));
     settle_hello(core, now, &core->nodes[node], hello);
-    dispatch(core, now);
 }
 
 void core_node_gpus(struct core *core, int64_t now, unsigned node, const GpuMakes *makes)
 {
+    core->now = now;
     message_free(core->nodes[node].gpu_makes);
     core->nodes[node].gpu_makes = message_copy(makes);
-    dispatch(core, now);
+    node_disturb(core, &core->nodes[node]);
 }
 
 void core_node_down(struct core *core, int64_t now, unsigned node)
 {
+    core->now = now;
     /* Its jobs may well be running still, so they stay as they are until it is back. */
-    core->nodes[node].up = false;
-    dispatch(core, now);
+    set_up(core, &core->nodes[node], false);
+}
+
+void core_restore_begin(struct core *core, int64_t now)
+{
+    core->is_restoring = true;
+    priorities_begin(core, now);
 }
 
 void core_restore_submission(struct core *core, Submission *record)
 {
     struct submission *submission = submission_new(record);
     struct error err;
-    /* One whose nodes or partitions have left the configuration waits in no queue. */
+    /* One whose nodes, partitions or QOS have left the configuration waits in no queue. */
     if (submission_resolve_nodes(core, submission, &err) == 0)
         submission_resolve_queues(core, submission);
-    g_hash_table_insert(core->submissions, GUINT_TO_POINTER(record->id), submission);
+    submission_join(core, submission);
 }
 
 void core_restore_job(struct core *core, uint32_t submission, JobStatus *status)
 {
     struct submission *owner = g_hash_table_lookup(core->submissions, GUINT_TO_POINTER(submission));
+    if (!job_state_is_final(status->state) && owner->unfinished == 0)
+        dependencies_watch(core, owner);
     job_attach(core, job_new(core, owner, status));
+    core_rest(core);
 }
 
 void core_restore_done(struct core *core, int64_t now)
 {
+    core->now = now;
+    core->is_restoring = false;
+    /* Those that end may split arrays that wait for them. */
+    g_autoptr(GPtrArray) begun = g_ptr_array_new();
     for (GTreeNode *entry = g_tree_node_first(core->jobs); entry; entry = g_tree_node_next(entry)) {
         struct job *job = g_tree_node_value(entry);
+        if (job->status && job->status->attempt)
+            g_ptr_array_add(begun, job);
+    }
+    for (unsigned j = 0; j < begun->len; j++) {
+        struct job *job = begun->pdata[j];
         for (uint32_t i = 0; job_has_attempt(job) && i < job->status->n_shares; i++)
             if (!job->status->shares[i]->has_ended &&
                 !node_named(core, job->status->shares[i]->node))
@@ -224,5 +267,4 @@ void core_restore_done(struct core *core, int64_t now)
         if (!job_image_is_whole(core, job) && !image_is_lost(job->status))
             job_lose_image(core, now, job, "the node with its checkpoint left the configuration");
     }
-    dispatch(core, now); /* No node is up yet, so this only gives the jobs their reasons. */
 }

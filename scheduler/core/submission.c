@@ -1,42 +1,95 @@
 #include "scheduler/core/submission.h"
 
+#include <string.h>
+
 #include "common/hostlist.h"
 #include "common/message.h"
 #include "partitions/constraint.h"
+#include "scheduler/core/fair_share.h"
+#include "scheduler/core/job.h"
+#include "scheduler/core/queue.h"
+
+/* FNV-1a. It only tells apart the names of one user's jobs. */
+static uint64_t hash_of(const char *name)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (; *name; name++)
+        hash = (hash ^ (uint8_t)*name) * UINT64_C(0x100000001b3);
+    return hash;
+}
 
 struct submission *submission_new(Submission *record)
 {
+    const JobRequest *request = record->request;
     struct submission *submission = xcalloc(1, sizeof *submission);
-    submission->record = record;
+    *submission = (struct submission){
+        .record = record,
+        .id = record->id,
+        .uid = record->uid,
+        .name_hash = hash_of(request->name),
+        .nice = request->nice,
+    };
+    if (!request->array_tasks)
+        return submission;
+    submission->array = xcalloc(1, sizeof *submission->array);
+    submission->array->by_task = g_hash_table_new(NULL, NULL);
+    if (request->array_throttle) {
+        submission->array->ready = g_tree_new(job_compare);
+        submission->array->in_line = g_ptr_array_new();
+    }
     return submission;
 }
 
-void submission_free(void *argument)
+void submission_free(struct core *core, struct submission *submission)
 {
-    struct submission *submission = argument;
-    hwloc_bitmap_free(submission->eligible);
-    hwloc_bitmap_free(submission->required);
-    g_clear_pointer(&submission->by_task, g_hash_table_unref);
-    free(submission->queues);
+    filter_release(core, submission->filter);
+    if (submission->array) {
+        g_hash_table_unref(submission->array->by_task);
+        g_clear_pointer(&submission->array->ready, g_tree_unref);
+        g_clear_pointer(&submission->array->in_line, g_ptr_array_unref);
+    }
+    free(submission->array);
+    if (submission->queues != &submission->only_queue)
+        free(submission->queues);
     message_free(submission->record);
     free(submission);
 }
 
-struct queue *queue_named(const struct core *core, const char *name)
+const struct qos *submission_qos(const struct core *core, const struct submission *submission)
 {
-    const struct partition *partition = site_find_partition(core->site, name);
-    return partition ? &core->queues[partition->index] : NULL;
+    const char *name = submission->record->qos;
+    return name ? site_find_qos(core->site, name) : core->site->qoses;
 }
 
-void submission_resolve_queues(const struct core *core, struct submission *submission)
+struct queue *submission_queue_in(struct core *core, const struct submission *submission,
+                                  const char *name)
+{
+    const struct partition *partition = site_find_partition(core->site, name);
+    return partition
+               ? queue_for(core, partition, submission_qos(core, submission) ?: core->site->qoses)
+               : NULL;
+}
+
+void submission_resolve_queues(struct core *core, struct submission *submission)
 {
     const Submission *record = submission->record;
-    submission->queues = xcalloc(record->n_partitions, sizeof(struct queue *));
-    for (size_t i = 0; i < record->n_partitions; i++) {
-        struct queue *queue = queue_named(core, record->partitions[i]);
+    submission->queues = record->n_partitions > 1
+                             ? xcalloc(record->n_partitions, sizeof(struct queue *))
+                             : &submission->only_queue;
+    for (size_t i = 0; i < record->n_partitions && submission_qos(core, submission); i++) {
+        struct queue *queue = submission_queue_in(core, submission, record->partitions[i]);
         if (queue)
             submission->queues[submission->queue_count++] = queue;
     }
+}
+
+void submission_join(struct core *core, struct submission *submission)
+{
+    const Submission *record = submission->record;
+    const struct account *account =
+        record->account ? site_find_account(core->site, record->account) : NULL;
+    submission->association = association_for(core, account ?: core->site->accounts, record->user);
+    g_hash_table_insert(core->submissions, GUINT_TO_POINTER(submission->id), submission);
 }
 
 static int mark_nodes(const struct core *core, const char *text, hwloc_bitmap_t nodes,
@@ -67,13 +120,12 @@ static int mark_mismatches(const struct core *core, const char *constraint, hwlo
     return 0;
 }
 
-int submission_resolve_nodes(const struct core *core, struct submission *submission,
-                             struct error *err)
+static int fill_filter(const struct core *core, const JobRequest *request, struct filter *filter,
+                       struct error *err)
 {
-    const JobRequest *request = submission->record->request;
     if (request->required_nodes) {
-        submission->required = hwloc_bitmap_alloc();
-        if (mark_nodes(core, request->required_nodes, submission->required, err) < 0)
+        filter->required = hwloc_bitmap_alloc();
+        if (mark_nodes(core, request->required_nodes, filter->required, err) < 0)
             return error_prefix(err, "--nodelist");
     }
     if (!request->excluded_nodes && !request->constraint)
@@ -84,7 +136,43 @@ int submission_resolve_nodes(const struct core *core, struct submission *submiss
         return error_prefix(err, "--exclude");
     if (request->constraint && mark_mismatches(core, request->constraint, barred, err) < 0)
         return error_prefix(err, "--constraint");
-    submission->eligible = hwloc_bitmap_alloc();
-    hwloc_bitmap_not(submission->eligible, barred);
+    filter->eligible = hwloc_bitmap_alloc();
+    hwloc_bitmap_not(filter->eligible, barred);
+    return 0;
+}
+
+void filter_release(struct core *core, struct filter *filter)
+{
+    if (!filter || --filter->uses)
+        return;
+    g_tree_remove(core->filters, filter->key);
+    hwloc_bitmap_free(filter->eligible);
+    hwloc_bitmap_free(filter->required);
+    free(filter->key);
+    free(filter);
+}
+
+int submission_resolve_nodes(struct core *core, struct submission *submission, struct error *err)
+{
+    const JobRequest *request = submission->record->request;
+    const char *texts[] = { request->required_nodes, request->excluded_nodes, request->constraint };
+    if (!texts[0] && !texts[1] && !texts[2])
+        return 0;
+    g_autoptr(GString) key = g_string_new("");
+    for (size_t i = 0; i < ARRAY_LENGTH(texts); i++)
+        g_string_append_printf(key, "%zu:%s", texts[i] ? strlen(texts[i]) + 1 : 0, texts[i] ?: "");
+    submission->filter = g_tree_lookup(core->filters, key->str);
+    if (submission->filter) {
+        submission->filter->uses++;
+        return 0;
+    }
+    struct filter *filter = xcalloc(1, sizeof *filter);
+    *filter = (struct filter){ .key = xstrdup(key->str), .uses = 1 };
+    if (fill_filter(core, request, filter, err) < 0) {
+        filter_release(core, filter);
+        return -err->code;
+    }
+    g_tree_insert(core->filters, filter->key, filter);
+    submission->filter = filter;
     return 0;
 }

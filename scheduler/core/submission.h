@@ -5,17 +5,22 @@
 
 /* Takes the record. The submission is in no queue and no table yet. */
 struct submission *submission_new(Submission *record);
-void submission_free(void *argument);
+void submission_free(struct core *core, struct submission *submission);
 
 /* Resolves --nodelist, --exclude and --constraint. */
-int submission_resolve_nodes(const struct core *core, struct submission *submission,
-                             struct error *err);
+int submission_resolve_nodes(struct core *core, struct submission *submission, struct error *err);
+void filter_release(struct core *core, struct filter *filter); /* Accepts NULL. */
 
 /* Finds the queues of record->partitions. */
-void submission_resolve_queues(const struct core *core, struct submission *submission);
+void submission_resolve_queues(struct core *core, struct submission *submission);
 
-/* Returns NULL if the configuration has no such partition. */
-struct queue *queue_named(const struct core *core, const char *name);
+/* Enters it in the core's table, and under its account. */
+void submission_join(struct core *core, struct submission *submission);
+
+/* These return NULL if the QOS, or the partition, has left the configuration. */
+const struct qos *submission_qos(const struct core *core, const struct submission *submission);
+struct queue *submission_queue_in(struct core *core, const struct submission *submission,
+                                  const char *partition);
 
 static inline bool submission_is_throttled(const struct submission *submission)
 {

@@ -2,10 +2,10 @@
 
 #include "common/job_state.h"
 #include "common/memory.h"
-#include "partitions/policy.h"
 #include "scheduler/core/cover.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/orders.h"
+#include "scheduler/core/queue.h"
 #include "scheduler/core/sparing.h"
 
 enum {
@@ -16,22 +16,22 @@ enum {
     MOST_RIVALS = 32,
 };
 
-/* As in Slurm, only where displacing it would cost it its work. */
-static bool is_exempt(const struct core *core, const struct job *tenant)
+int64_t exempt_until(const struct core *core, const struct job *tenant)
 {
+    const JobStatus *status = tenant->status;
     enum preempt_mode mode = tenant->queue->partition->preempt_mode;
-    return (mode == PREEMPT_REQUEUE || mode == PREEMPT_CANCEL) &&
-           tenant->status->state == JOB_STATE__RUNNING &&
-           job_elapsed_ms(tenant->status, core->now) < (int64_t)core->site->preempt_exempt_s * 1000;
+    /* As in Slurm, only where displacing it would cost it its work. */
+    if (!core->site->preempt_exempt_s || (mode != PREEMPT_REQUEUE && mode != PREEMPT_CANCEL) ||
+        status->state != JOB_STATE__RUNNING)
+        return 0;
+    return status->attempt_start - status->run_ms + (int64_t)core->site->preempt_exempt_s * 1000;
 }
 
-bool may_displace(const struct core *core, const struct partition *claimant,
-                  const struct job *tenant)
+bool may_displace(const struct core *core, const struct queue *claimant, const struct job *tenant)
 {
     /* A job that cannot be told to leave would go on using its other nodes. */
-    return tenant->queue && !job_is_out_of_reach(core, tenant) &&
-           partition_displaces(core->site, claimant, tenant->queue->partition) &&
-           !is_exempt(core, tenant) &&
+    return tenant->queue && queue_displaces(core, claimant, tenant->queue) &&
+           !job_is_out_of_reach(core, tenant) && exempt_until(core, tenant) <= core->now &&
            !(tenant->status->state == JOB_STATE__FROZEN && job_gets_suspended(tenant));
 }
 
@@ -175,10 +175,7 @@ static bool take_cheapest(struct lineup *lineup)
 GPtrArray *choose_victims(const struct core *core, int64_t now, const struct demand *demand,
                           const GArray *offers, GArray **slots)
 {
-    /* A job that takes a range of nodes displaces nobody for more than the least. */
-    struct demand modest = *demand;
-    if (!demand->units)
-        modest.max_nodes = modest.min_nodes;
+    struct demand modest = demand_modest(demand);
     cleanup_with(lineup_clear) struct lineup lineup =
         lineup_new(core, now, &modest, (const struct offer *)offers->data, offers->len);
     if (!lineup.suspect_count || !take_cheapest(&lineup))

@@ -3,9 +3,11 @@
 
 #include "scheduler/core/placement.h"
 
-/* Whether a job of this partition may take the tenant's resources now. */
-bool may_displace(const struct core *core, const struct partition *claimant,
-                  const struct job *tenant);
+/* When PreemptExemptTime stops protecting a tenant that has a queue, or 0. */
+int64_t exempt_until(const struct core *core, const struct job *tenant);
+
+/* Whether a job of this queue may take the tenant's resources now. */
+bool may_displace(const struct core *core, const struct queue *claimant, const struct job *tenant);
 
 /* Makes the offer's reluctance the price of the victims that this many units would take there,
  * or UINT64_MAX if they cannot go there. */

@@ -2,6 +2,7 @@
 #include "scheduler/server/mail.h"
 #include "scheduler/server/nodes.h"
 #include "scheduler/server/outbox.h"
+#include "scheduler/server/ticker.h"
 #include "scheduler/server/waiters.h"
 #include "scheduler/server/watchers.h"
 
@@ -20,6 +21,12 @@ static void perform(struct server *server, const struct action *action, GHashTab
     }
     if (action->kind == ACTION_RECORD_NODE) {
         record_node(server, action->node);
+        return;
+    }
+    if (action->kind == ACTION_RECORD_USAGE) {
+        Consumption consumption;
+        core_describe_usage(server->core, action->association, &consumption);
+        batch_put_usage(outbox_batch(server->outbox), &consumption);
         return;
     }
     JobInfo job;
@@ -51,5 +58,6 @@ void server_act(struct server *server)
     g_autoptr(GHashTable) recorded = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < actions->len; i++)
         perform(server, &g_array_index(actions, struct action, i), recorded);
+    ticker_heed_core(server->ticker);
     outbox_flush(server->outbox);
 }

@@ -102,7 +102,7 @@ static void on_drained(void *owner)
         take_pointer (&client->continuation)(client->continuation_argument);
 }
 
-static struct caller caller_of(const struct client *client)
+struct caller caller_of(const struct client *client)
 {
     uid_t uid = client->credentials.uid;
     return (struct caller){ .uid = uid, .is_admin = uid == 0 || uid == geteuid() };
@@ -133,6 +133,15 @@ static void serve_control_nodes(struct client *client)
     server_act(server);
 }
 
+static void serve_list_shares(struct client *client)
+{
+    g_autoptr(GPtrArray) shares = core_list_shares(client->server->core, wall_clock_ms());
+    Reply reply = REPLY__INIT;
+    reply.shares = (FairShare **)shares->pdata;
+    reply.n_shares = shares->len;
+    client_reply(client, &reply);
+}
+
 static void (*const servers[])(struct client *client) = {
     [REQUEST__KIND_SUBMIT] = serve_submit,
     [REQUEST__KIND_LIST_JOBS] = serve_list_jobs,
@@ -141,6 +150,7 @@ static void (*const servers[])(struct client *client) = {
     [REQUEST__KIND_AWAIT_JOB] = serve_await_job,
     [REQUEST__KIND_WATCH_JOB] = serve_watch_job,
     [REQUEST__KIND_CONTROL_NODES] = serve_control_nodes,
+    [REQUEST__KIND_LIST_SHARES] = serve_list_shares,
 };
 
 static void on_request(void *owner, void *request)

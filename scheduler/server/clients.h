@@ -32,6 +32,8 @@ static inline bool client_has_gone(const struct client *client)
 
 /* Unless the reply has `more`, this ends the request and frees it. */
 void client_reply(struct client *client, Reply *reply);
+struct caller caller_of(const struct client *client);
+
 void client_refuse(struct client *client, const struct error *err);
 
 /* Copies the reply, and sends it once all changes so far are durable. Needs a flush to follow. */

@@ -1,27 +1,32 @@
 /* Listings of jobs, sent a page on each turn of the loop, so that a long one holds up nothing. */
+#include "common/clock.h"
 #include "common/job_state.h"
 #include "common/message.h"
 #include "scheduler/server/clients.h"
 
 enum {
     JOBS_PER_PAGE = 256,
-    BYTES_PER_PAGE = 1 << 20
+    BYTES_PER_PAGE = 1 << 20,
+    MAX_OBSTACLES = 4, /* Each may take a millisecond. */
 };
 
 struct listing {
     struct client *client;
     const ListJobs *query;
-    GArray *named;     /* The ids that the query names, ascending. NULL if it names none. */
-    unsigned position; /* In `named`. */
-    uint32_t last;     /* The last id looked at. */
-    uint32_t stored;   /* In a history, every id up to this one exists. */
+    GArray *named;         /* The ids that the query names, ascending. NULL if it names none. */
+    unsigned position;     /* In `named`. */
+    uint32_t last;         /* The last id looked at. */
+    uint32_t stored;       /* In a history, every id up to this one exists. */
+    GHashTable *forecasts; /* May be NULL. */
+    unsigned obstacles;    /* How many it has had. */
 };
 
 struct page {
     JobInfo jobs[JOBS_PER_PAGE];
     JobInfo *rows[JOBS_PER_PAGE];
     size_t count, bytes;
-    GPtrArray *from_store; /* Messages to free. */
+    GPtrArray *messages; /* Messages to free. */
+    GPtrArray *blocks;   /* And plain memory. */
 };
 
 static int compare_ids(const void *left, const void *right)
@@ -53,8 +58,8 @@ static bool read_from_store(const struct server *server, uint32_t id, struct pag
     *out = (JobInfo)JOB_INFO__INIT;
     out->status = store_read_job(store, id, &submission);
     out->submission = out->status ? store_read_submission(store, submission) : NULL;
-    g_ptr_array_add(page->from_store, out->status);
-    g_ptr_array_add(page->from_store, out->submission);
+    g_ptr_array_add(page->messages, out->status);
+    g_ptr_array_add(page->messages, out->submission);
     if (out->submission)
         core_add_totals(server->core, out);
     return out->submission != NULL;
@@ -67,8 +72,45 @@ static void add_steps(struct store *store, struct page *page, JobInfo *job)
     store_read_steps(store, job->status->id, job->status->restarts ? job->status->start_time : 0,
                      steps);
     for (unsigned i = 0; i < steps->len; i++)
-        g_ptr_array_add(page->from_store, steps->pdata[i]);
+        g_ptr_array_add(page->messages, steps->pdata[i]);
     job->steps = (StepRecord **)g_ptr_array_steal(steps, &job->n_steps);
+    g_ptr_array_add(page->blocks, job->steps);
+}
+
+static void add_factors(const struct core *core, struct page *page, JobInfo *job)
+{
+    GArray *array = g_array_new(false, false, sizeof(PriorityFactors));
+    core_describe_factors(core, job->status->id, array);
+    job->n_factors = array->len;
+    job->factors = xcalloc(array->len, sizeof(PriorityFactors *));
+    for (unsigned i = 0; i < array->len; i++)
+        job->factors[i] = &g_array_index(array, PriorityFactors, i);
+    g_ptr_array_add(page->blocks, job->factors);
+    g_ptr_array_add(page->blocks, g_array_free(array, false));
+}
+
+static void add_extras(struct listing *listing, struct page *page, JobInfo *job)
+{
+    const struct server *server = listing->client->server;
+    const ListJobs *query = listing->query;
+    void *id = GUINT_TO_POINTER(job->status->id);
+    if (query->with_steps && job->status->has_start_time)
+        add_steps(server->store, page, job);
+    if (job->status->state != JOB_STATE__PENDING)
+        return;
+    if (query->with_factors)
+        add_factors(server->core, page, job);
+    if (query->with_obstacles && listing->named && listing->obstacles < MAX_OBSTACLES) {
+        job->obstacle = core_find_obstacle(server->core, job->status->id);
+        listing->obstacles += job->obstacle != NULL;
+        g_ptr_array_add(page->messages, job->obstacle);
+    }
+    const struct forecast *forecast =
+        listing->forecasts ? g_hash_table_lookup(listing->forecasts, id) : NULL;
+    if (forecast) {
+        MESSAGE_SET(job, expected_start, forecast->start);
+        job->expected_nodes = forecast->nodes;
+    }
 }
 
 static bool is_wanted(const ListJobs *query, const JobInfo *job)
@@ -95,8 +137,7 @@ static bool fill_page(struct listing *listing, struct page *page)
                      (listing->query->scope == LIST_JOBS__SCOPE__HISTORY &&
                       read_from_store(server, listing->last, page, job));
         if (found && is_wanted(listing->query, job)) {
-            if (listing->query->with_steps && job->status->has_start_time)
-                add_steps(server->store, page, job);
+            add_extras(listing, page, job);
             page->rows[page->count++] = job;
             page->bytes += job_info__get_packed_size(job);
         }
@@ -110,14 +151,14 @@ static void send_page(void *argument)
     struct client *client = listing->client;
     Reply reply = REPLY__INIT;
     if (!client_has_gone(client)) {
-        g_autoptr(GPtrArray) from_store = g_ptr_array_new_with_free_func(message_free);
-        struct page page = { .from_store = from_store };
+        g_autoptr(GPtrArray) messages = g_ptr_array_new_with_free_func(message_free);
+        g_autoptr(GPtrArray) blocks = g_ptr_array_new_with_free_func(free);
+        struct page page = { .messages = messages, .blocks = blocks };
         MESSAGE_SET(&reply, more, fill_page(listing, &page));
         reply.jobs = page.rows;
         reply.n_jobs = page.count;
         client_reply(client, &reply);
-        for (size_t i = 0; i < page.count; i++)
-            free(page.rows[i]->steps);
+        core_rest(client->server->core);
     }
     if (reply.more) {
         client_when_drained(client, send_page, listing);
@@ -125,6 +166,7 @@ static void send_page(void *argument)
     }
     if (listing->named)
         g_array_unref(listing->named);
+    g_clear_pointer(&listing->forecasts, g_hash_table_unref);
     free(listing);
     client_unref(client);
 }
@@ -158,5 +200,7 @@ void serve_list_jobs(struct client *client)
         listing->stored = store_last_id(client->server->store);
         listing->last = first ? first - 1 : listing->stored;
     }
+    if (query->with_starts)
+        listing->forecasts = core_forecast(client->server->core, wall_clock_ms(), listing->named);
     send_page(listing);
 }

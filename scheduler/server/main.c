@@ -8,12 +8,13 @@
 #include "common/daemon/tls.h"
 #include "common/file.h"
 #include "common/log.h"
-#include "common/memory.h"
+#include "common/message.h"
 #include "scheduler/server/clients.h"
 #include "scheduler/server/mail.h"
 #include "scheduler/server/nodes.h"
 #include "scheduler/server/outbox.h"
 #include "scheduler/server/submit.h"
+#include "scheduler/server/ticker.h"
 #include "scheduler/server/waiters.h"
 #include "scheduler/server/watchers.h"
 
@@ -71,6 +72,11 @@ static int recover(struct server *server, const char *dir, int dir_fd, struct er
 
     int64_t now = wall_clock_ms();
     server->core = core_new(server->site, store_last_id(server->store));
+    g_autoptr(GPtrArray) used = g_ptr_array_new_with_free_func(message_free);
+    store_read_usage(server->store, used);
+    for (unsigned i = 0; i < used->len; i++)
+        core_restore_usage(server->core, used->pdata[i]);
+    core_restore_begin(server->core, now);
     g_autoptr(GHashTable) submissions = g_hash_table_new(NULL, NULL);
     struct recovery recovery = { server, submissions };
     store_each_job_since(server->store, now - (int64_t)server->site->min_job_age_s * 1000,
@@ -82,28 +88,6 @@ static int recover(struct server *server, const char *dir, int dir_fd, struct er
     }
     core_restore_done(server->core, now);
     return 0;
-}
-
-struct expiry {
-    struct server *server;
-    int64_t asked_at;
-};
-
-static void expire_jobs(void *argument)
-{
-    autofree struct expiry *expiry = argument;
-    core_expire(expiry->server->core, expiry->asked_at);
-    server_act(expiry->server);
-}
-
-/* A job leaves memory only once its end is on the disk, from where histories are read. */
-static void on_second(evutil_socket_t fd, short events, void *argument)
-{
-    struct server *server = argument;
-    struct expiry *expiry = xcalloc(1, sizeof *expiry);
-    *expiry = (struct expiry){ server, wall_clock_ms() - 1 };
-    outbox_after_commit(server->outbox, expire_jobs, expiry);
-    outbox_flush(server->outbox);
 }
 
 static int start(struct server *server, const char *const *arguments, struct error *err)
@@ -129,10 +113,9 @@ static int start(struct server *server, const char *const *arguments, struct err
     server->waiters = waiters_new(server);
     server->watchers = watchers_new(server);
     server->mailer = mailer_new(server);
+    server->ticker = ticker_new(server);
     server->nodes = nodes_new(server, node_fd, tls);
     clients_serve(server, client_fd);
-    event_add(event_new(server->loop, -1, EV_PERSIST, on_second, server),
-              &(struct timeval){ .tv_sec = 1 });
     server_act(server);
     return 0;
 }

@@ -18,6 +18,7 @@ struct server {
     struct waiters *waiters;
     struct watchers *watchers;
     struct mailer *mailer;
+    struct ticker *ticker;
 };
 
 /* Carries out what the core has decided. Follows every event that is handed to the core. */

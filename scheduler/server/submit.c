@@ -12,6 +12,7 @@
 
 enum {
     TOKEN_BYTES = 16,
+    MAX_DEPENDENCIES = 10 * 1000,
     TOKEN_LIFE_MS = 10 * 60 * 1000, /* Well past the time for which a command tries again. */
     MAX_CONTEXT_BYTES = 4 << 20,    /* More than exec() would take. */
 };
@@ -85,12 +86,72 @@ static int check_submit(const Submit *submit, const struct user *user, uid_t uid
         return error_set(err, E2BIG,
                          "the environment and arguments are past the limit of %d MiB; use --export",
                          MAX_CONTEXT_BYTES >> 20);
+    if (request->n_dependencies > MAX_DEPENDENCIES)
+        return error_set(err, E2BIG, "a job may have at most %d dependencies; wait for an array",
+                         MAX_DEPENDENCIES);
     return mail_check_request(submit->request, err);
 }
 
-static int enqueue(struct server *server, const Submit *submit, const struct user *user,
-                   uint32_t *id, struct error *err)
+static GHashTable *read_ended(struct store *store, const JobRequest *request)
 {
+    g_autoptr(GHashTable) needs_all = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < request->n_dependencies; i++) {
+        const Dependency *dependency = request->dependencies[i];
+        if (dependency->has_array_task || dependency->kind == DEPENDENCY__KIND__AFTERCORR)
+            g_hash_table_add(needs_all, GUINT_TO_POINTER(dependency->job));
+    }
+    GHashTable *ended = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (size_t i = 0; i < request->n_dependencies; i++) {
+        void *id = GUINT_TO_POINTER(request->dependencies[i]->job);
+        if (g_hash_table_contains(ended, id))
+            continue;
+        GPtrArray *statuses = g_ptr_array_new_with_free_func(message_free);
+        store_read_ended(store, GPOINTER_TO_UINT(id), g_hash_table_contains(needs_all, id),
+                         statuses);
+        g_hash_table_insert(ended, id, statuses);
+    }
+    return ended;
+}
+
+static void submitter_clear(struct submitter *submitter)
+{
+    g_clear_pointer(&submitter->ended, g_hash_table_unref);
+}
+
+static struct submitter submitter_of(const struct client *client, const struct user *user)
+{
+    const JobRequest *request = client->request->submit->request;
+    return (struct submitter){
+        .uid = user->identity->uid,
+        .gid = user->identity->gid,
+        .user = user->identity->name,
+        .group = user->group,
+        .groups = (const char *const *)user->group_names,
+        .is_admin = caller_of(client).is_admin,
+        .ended = request->n_dependencies ? read_ended(client->server->store, request) : NULL,
+    };
+}
+
+static void try_out(struct client *client, const struct user *user)
+{
+    cleanup_with(submitter_clear) struct submitter submitter = submitter_of(client, user);
+    struct error err;
+    automessage JobInfo *job = core_try(client->server->core, wall_clock_ms(), &submitter,
+                                        client->request->submit->request, &err);
+    Reply reply = REPLY__INIT;
+    reply.jobs = &job;
+    reply.n_jobs = 1;
+    if (job)
+        client_reply(client, &reply);
+    else
+        client_refuse(client, &err);
+}
+
+static int enqueue(const struct client *client, const struct user *user, uint32_t *id,
+                   struct error *err)
+{
+    struct server *server = client->server;
+    const Submit *submit = client->request->submit;
     const Identity *identity = user->identity;
     struct receipt probe = receipt_for(0, identity->uid, submit->token);
     const struct receipt *earlier = g_tree_lookup(server->submissions->receipts, &probe);
@@ -99,13 +160,7 @@ static int enqueue(struct server *server, const Submit *submit, const struct use
         return 0;
     }
 
-    struct submitter submitter = {
-        .uid = identity->uid,
-        .gid = identity->gid,
-        .user = identity->name,
-        .group = user->group,
-        .groups = (const char *const *)user->group_names,
-    };
+    cleanup_with(submitter_clear) struct submitter submitter = submitter_of(client, user);
     if (core_submit(server->core, wall_clock_ms(), &submitter, submit->request, id, err) < 0)
         return -err->code;
     JobInfo job;
@@ -127,8 +182,10 @@ static void on_identified(const struct user *user, void *argument)
     struct error err;
     uint32_t id = 0;
     if (check_submit(submit, user, client->credentials.uid, &err) < 0 ||
-        enqueue(server, submit, user, &id, &err) < 0) {
+        (!submit->is_test && enqueue(client, user, &id, &err) < 0)) {
         client_refuse(client, &err);
+    } else if (submit->is_test) {
+        try_out(client, user);
     } else if (submit->request->interactive) {
         server_act(server);
         watchers_add(server->watchers, client, id);

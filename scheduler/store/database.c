@@ -20,7 +20,10 @@ static const char *const migrations[] = {
     "CREATE TABLE steps ("
     "  job INTEGER, attempt INTEGER, id INTEGER, start_time INTEGER NOT NULL, record BLOB NOT NULL,"
     "  PRIMARY KEY (job, attempt, id)) STRICT, WITHOUT ROWID;"
-    "CREATE TABLE drains (node TEXT PRIMARY KEY, record BLOB NOT NULL) STRICT, WITHOUT ROWID;",
+    "CREATE TABLE drains (node TEXT PRIMARY KEY, record BLOB NOT NULL) STRICT, WITHOUT ROWID;"
+    "CREATE TABLE usage ("
+    "  account TEXT, user TEXT, record BLOB NOT NULL, PRIMARY KEY (account, user))"
+    "  STRICT, WITHOUT ROWID;",
 };
 
 int database_error(const struct database *database, struct error *err)

@@ -3,7 +3,7 @@
 #include "scheduler/store/database.h"
 
 /* The rows of jobs that the id in ?1 names. */
-#define JOBS_NAMED "FROM jobs WHERE id = ?1 OR (submission = ?1 AND submission != id)"
+#define JOBS_NAMED "FROM jobs WHERE (id = ?1 OR (submission = ?1 AND submission != id))"
 
 static sqlite3_stmt *query_with(struct store *store, const char *sql, int64_t value)
 {
@@ -61,6 +61,13 @@ void store_each_job_since(struct store *store, int64_t since,
         store, "SELECT submission, status FROM jobs WHERE end_time > ? ORDER BY end_time", since);
     while (next_row(store, query))
         visit(context, column_id(query, 0), column_message(query, 1, &job_status__descriptor));
+}
+
+void store_read_usage(struct store *store, GPtrArray *usage)
+{
+    autoreset sqlite3_stmt *query = database_prepare(&store->reader, "SELECT record FROM usage");
+    while (next_row(store, query))
+        g_ptr_array_add(usage, column_message(query, 0, &consumption__descriptor));
 }
 
 uint32_t store_first_job_since(struct store *store, int64_t since)
@@ -137,6 +144,18 @@ void store_jobs_named(struct store *store, uint32_t id, GArray *ids)
         uint32_t job = column_id(query, 0);
         g_array_append_val(ids, job);
     }
+}
+
+void store_read_ended(struct store *store, uint32_t id, bool all, GPtrArray *statuses)
+{
+    autoreset sqlite3_stmt *query =
+        query_with(store,
+                   all ? "SELECT status " JOBS_NAMED " AND exit_code NOT NULL"
+                       : "SELECT status " JOBS_NAMED " AND exit_code NOT NULL "
+                         "ORDER BY exit_code DESC, id DESC LIMIT 1",
+                   id);
+    while (next_row(store, query))
+        g_ptr_array_add(statuses, column_message(query, 0, &job_status__descriptor));
 }
 
 int store_exit_code(struct store *store, uint32_t id)

@@ -32,6 +32,8 @@ void batch_put_steps(struct batch *batch, const AttemptEnd *end);
 /* A drain of NULL removes the node's. */
 void batch_put_drain(struct batch *batch, const char *node, const Drain *drain);
 
+void batch_put_usage(struct batch *batch, const Consumption *consumption);
+
 /* No job of the submission will run again, so its script and context may go. */
 void batch_release_payload(struct batch *batch, uint32_t submission);
 
@@ -47,6 +49,9 @@ uint32_t store_last_id(struct store *store);
 void store_each_job_since(struct store *store, int64_t since,
                           void (*visit)(void *context, uint32_t submission, JobStatus *status),
                           void *context);
+
+/* Appends every Consumption. */
+void store_read_usage(struct store *store, GPtrArray *usage);
 
 /* The lowest id of those jobs, or 0. */
 uint32_t store_first_job_since(struct store *store, int64_t since);
@@ -69,6 +74,9 @@ void store_read_steps(struct store *store, uint32_t job, int64_t since, GPtrArra
 
 /* Appends the uint32_t ids of the job with this id and, if it names an array, of all its tasks. */
 void store_jobs_named(struct store *store, uint32_t id, GArray *ids);
+
+/* Appends the JobStatus of each of the jobs so named that has ended, or only of the worst. */
+void store_read_ended(struct store *store, uint32_t id, bool all, GPtrArray *statuses);
 
 /* The highest exit code among the jobs so named that have ended, or -1 if there is none. */
 int store_exit_code(struct store *store, uint32_t id);

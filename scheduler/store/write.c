@@ -9,8 +9,8 @@ struct change {
     uint32_t submission;
     uint32_t job, uid, attempt, step;
     int64_t time;
-    int exit_code; /* Negative until the job ends. */
-    char *node;
+    int exit_code;     /* Negative until the job ends. */
+    char *name, *user; /* The first is a node's or an account's. */
     ProtobufCBinaryData record, token, script, context;
 };
 
@@ -22,7 +22,8 @@ struct batch {
 static void change_clear(void *argument)
 {
     struct change *change = argument;
-    free(change->node);
+    free(change->name);
+    free(change->user);
     free(change->record.data);
     free(change->token.data);
     free(change->script.data);
@@ -189,7 +190,7 @@ static bool replace_drain(struct database *database, const struct change *change
 {
     autoreset sqlite3_stmt *replace =
         database_prepare(database, "REPLACE INTO drains VALUES (?, ?)");
-    sqlite3_bind_text(replace, 1, change->node, -1, SQLITE_STATIC);
+    sqlite3_bind_text(replace, 1, change->name, -1, SQLITE_STATIC);
     bind_bytes(replace, 2, change->record);
     return run(replace);
 }
@@ -198,15 +199,36 @@ static bool delete_drain(struct database *database, const struct change *change)
 {
     autoreset sqlite3_stmt *removal =
         database_prepare(database, "DELETE FROM drains WHERE node = ?");
-    sqlite3_bind_text(removal, 1, change->node, -1, SQLITE_STATIC);
+    sqlite3_bind_text(removal, 1, change->name, -1, SQLITE_STATIC);
     return run(removal);
 }
 
 void batch_put_drain(struct batch *batch, const char *node, const Drain *drain)
 {
-    struct change change = { .apply = drain ? replace_drain : delete_drain, .node = xstrdup(node) };
+    struct change change = { .apply = drain ? replace_drain : delete_drain, .name = xstrdup(node) };
     if (drain)
         change.record = message_pack(drain);
+    g_array_append_val(batch->changes, change);
+}
+
+static bool replace_usage(struct database *database, const struct change *change)
+{
+    autoreset sqlite3_stmt *replace =
+        database_prepare(database, "REPLACE INTO usage VALUES (?, ?, ?)");
+    sqlite3_bind_text(replace, 1, change->name, -1, SQLITE_STATIC);
+    sqlite3_bind_text(replace, 2, change->user, -1, SQLITE_STATIC);
+    bind_bytes(replace, 3, change->record);
+    return run(replace);
+}
+
+void batch_put_usage(struct batch *batch, const Consumption *consumption)
+{
+    struct change change = {
+        .apply = replace_usage,
+        .name = xstrdup(consumption->account),
+        .user = xstrdup(consumption->user),
+        .record = message_pack(consumption),
+    };
     g_array_append_val(batch->changes, change);
 }
 

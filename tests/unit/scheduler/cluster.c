@@ -79,6 +79,7 @@ struct core *cluster_rebuild(const struct cluster *cluster)
     g_ptr_array_extend(records, cluster->records, NULL, NULL);
     g_ptr_array_sort(records, by_end);
     struct core *core = core_new(cluster->site, records->len);
+    core_restore_begin(core, cluster->now);
     g_autoptr(GHashTable) restored = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < records->len; i++) {
         const struct record *record = records->pdata[i];
@@ -222,7 +223,7 @@ void perform_actions(struct cluster *cluster)
 void pass_seconds(struct cluster *cluster, int64_t seconds)
 {
     cluster->now += seconds * 1000;
-    core_expire(cluster->core, cluster->now);
+    core_tick(cluster->core, cluster->now);
     perform_actions(cluster);
 }
 
@@ -260,8 +261,8 @@ static JobRequest request_for(struct wish wish)
 int try_submit(struct cluster *cluster, struct wish wish, uint32_t *id, struct error *err)
 {
     static const char *const groups[] = { "foo", "bar", "users", NULL };
-    struct submitter ada = { ADA, ADA, "ada", "users", groups };
-    struct submitter bob = { BOB, BOB, "bob", "users", groups + 2 };
+    struct submitter ada = { ADA, ADA, "ada", "users", .groups = groups };
+    struct submitter bob = { BOB, BOB, "bob", "users", .groups = groups + 2 };
     g_auto(GStrv) partitions = g_strsplit(wish.partitions ?: "", ",", 0);
     JobRequest request = request_for(wish);
     request.partitions = partitions;

@@ -49,7 +49,7 @@ static int try_ask(struct cluster *c, struct ask ask, uint32_t *id, struct error
     GIVE(exclusive, ask.exclusive);
     GIVE(interactive, ask.interactive);
     GIVE(one_thread_per_core, ask.whole_cores);
-    struct submitter ada = { ADA, ADA, "ada", "users", groups };
+    struct submitter ada = { ADA, ADA, "ada", "users", .groups = groups };
     int result = core_submit(c->core, c->now, &ada, &request, id, err);
     perform_actions(c);
     return result;

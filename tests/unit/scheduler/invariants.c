@@ -219,11 +219,15 @@ static bool displaces_any(const struct cluster *c, const struct partition *parti
     return false;
 }
 
+static uint64_t rank_in(const struct cluster *c, const struct partition *partition)
+{
+    return rank_of_service(partition, c->site->qoses);
+}
+
 static bool is_behind(const struct cluster *c, const struct partition *partition,
                       const JobStatus *status)
 {
-    return partition_rank(partition) <=
-           partition_rank(site_find_partition(c->site, status->partition));
+    return rank_in(c, partition) <= rank_in(c, site_find_partition(c->site, status->partition));
 }
 
 static void set_aside_for_frozen(const struct cluster *c, const struct partition *partition,
@@ -257,6 +261,12 @@ static uint32_t place_in_line(const struct cluster *c, uint32_t job)
     return status_of(c, job)->queued_after ?: submission_of(c, job)->id;
 }
 
+static bool may_come_first(const struct cluster *c, uint32_t job, uint32_t other)
+{
+    uint32_t its = info_of(c, job).priority, others = info_of(c, other).priority;
+    return its != others ? its > others : place_in_line(c, job) <= place_in_line(c, other);
+}
+
 /* The nodes that another waiting job, which does not come later, may be keeping. */
 static unsigned nodes_spoken_for(const struct cluster *c, uint32_t job,
                                  const struct partition *partition)
@@ -268,9 +278,9 @@ static unsigned nodes_spoken_for(const struct cluster *c, uint32_t job,
             continue;
         for (size_t i = 0; i < submission->n_partitions; i++) {
             const struct partition *its = site_find_partition(c->site, submission->partitions[i]);
-            bool is_ahead = partition_rank(its) > partition_rank(partition) ||
-                            (partition_rank(its) == partition_rank(partition) && other != job &&
-                             place_in_line(c, other) <= place_in_line(c, job));
+            bool is_ahead = rank_in(c, its) > rank_in(c, partition) ||
+                            (rank_in(c, its) == rank_in(c, partition) && other != job &&
+                             may_come_first(c, other, job));
             if (is_ahead && !partition_displaces(c->site, its, partition))
                 mask |= nodes_of(c, its, false);
         }
@@ -346,7 +356,9 @@ static void check_same_job(const struct core *live, const struct core *rebuilt, 
 {
     JobInfo a, b;
     assert_true(core_describe_job(live, id, &a) && core_describe_job(rebuilt, id, &b));
-    a.reason = b.reason = NULL; /* It depends on which nodes are up. */
+    /* These depend on which nodes are up, and on when priorities were last reckoned. */
+    a.reason = b.reason = NULL;
+    a.has_priority = b.has_priority = a.has_expected_start = b.has_expected_start = false;
     ProtobufCBinaryData a_bytes = message_pack(&a), b_bytes = message_pack(&b);
     assert_int_equal(a_bytes.len, b_bytes.len);
     assert_memory_equal(a_bytes.data, b_bytes.data, a_bytes.len);

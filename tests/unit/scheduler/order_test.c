@@ -30,7 +30,7 @@ static void a_waiting_job_keeps_only_nodes_that_it_could_use(void **state)
     submit(c, .nodelist = "n1");
     assert_waits(c, submit(c, .nodelist = "n1", .cpus = 8), "Resources");
     assert_runs_on(c, submit(c, .cpus = 4), "n2");
-    assert_waits(c, submit(c, .cpus = 8), "Resources");
+    assert_waits(c, submit(c, .cpus = 8), "Priority");
     assert_runs_on(c, submit(c, .cpus = 2), "n3");
 }
 

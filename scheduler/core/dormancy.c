@@ -1,0 +1,53 @@
+#include "scheduler/core/dormancy.h"
+
+#include "common/message.h"
+#include "scheduler/core/describe.h"
+
+/* Enough for those that start at once, and those that searches keep coming back to. */
+enum {
+    JOBS_KEPT_AWAKE = 512
+};
+
+static bool may_fall_dormant(const struct job *job)
+{
+    return job->status && job->status->state == JOB_STATE__PENDING && job->status->attempt == 0 &&
+           !job->submission->array;
+}
+
+void job_note_drowsy(const struct core *core, struct job *job)
+{
+    if (may_fall_dormant(job))
+        g_queue_push_tail(core->drowsy, GUINT_TO_POINTER(job->id));
+}
+
+void job_rouse(const struct core *core, struct job *job)
+{
+    if (job->status)
+        return;
+    JobInfo *info = message_unpack(&job_info__descriptor, job->packed->data, job->packed->size);
+    job->submission->record = take_pointer(&info->submission);
+    job->status = take_pointer(&info->status);
+    message_free(info);
+    job_note_drowsy(core, job);
+}
+
+static void lull(const struct core *core, struct job *job)
+{
+    if (!job->packed) {
+        JobInfo info = describe_request(core, job);
+        size_t size = job_info__get_packed_size(&info);
+        job->packed = xreallocarray(NULL, 1, sizeof *job->packed + size);
+        job->packed->size = (uint32_t)job_info__pack(&info, job->packed->data);
+    }
+    message_free(take_pointer(&job->submission->record));
+    message_free(take_pointer(&job->status));
+}
+
+void core_rest(const struct core *core)
+{
+    while (core->drowsy->length > JOBS_KEPT_AWAKE) {
+        struct job *job = g_tree_lookup(core->jobs, g_queue_pop_head(core->drowsy));
+        if (job && may_fall_dormant(job))
+            lull(core, job);
+    }
+}
