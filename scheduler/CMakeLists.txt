@@ -17,3 +17,5 @@ sublet_program(sublet-scheduler ${HELPER_DIR}
           server/mail.c server/main.c server/nodes.c server/outbox.c server/submit.c server/ticker.c
           server/waiters.c server/watchers.c
   LIBRARIES scheduler daemon)
+
+add_subdirectory(sim)

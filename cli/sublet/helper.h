@@ -8,6 +8,7 @@
 #define SCHEDULER_PROGRAM "sublet-scheduler"
 #define EXECUTOR_PROGRAM "sublet-executor"
 #define RELAY_PROGRAM "sublet-relay"
+#define SIM_PROGRAM "sublet-sim"
 
 /* Runs a command to its end, on our own streams. Fails unless it exits with 0. */
 int helper_run(const char *const argv[], struct error *err);

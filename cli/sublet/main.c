@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/sublet/daemon.h"
+#include "cli/sublet/helper.h"
 #include "cli/sublet/local_cluster.h"
 #include "cli/sublet/subcommands.h"
 #include "common/cluster_dir.h"
@@ -21,6 +22,7 @@ struct subcommand {
     const char *synopsis;
     const char *help;
     int (*run)(const struct sublet_options *options, struct error *err);
+    const char *program; /* In place of `run`: a helper, which reads the options itself. */
 };
 
 static int sublet_doctor(const struct sublet_options *options, struct error *err)
@@ -61,6 +63,10 @@ static const struct subcommand subcommands[] = {
       .synopsis = "",
       .help = "say what this host can enforce and checkpoint",
       .run = sublet_doctor },
+    { .name = "sim",
+      .synopsis = " [--cpus N --policy easy|fcfs | --config FILE --owners FILE] [--json] TRACE",
+      .help = "replay a workload trace through the scheduler; \"sublet sim --help\" has more",
+      .program = SIM_PROGRAM },
 };
 
 static const struct option long_options[] = {
@@ -113,10 +119,19 @@ static int set_option(int letter, const char *value, struct sublet_options *opti
     return 0;
 }
 
+static int become_helper(const char *name, char **argv, struct error *err)
+{
+    autofree char *program = helper_program(name);
+    execv(program, argv);
+    return error_from_errno(err, "cannot run %s", program);
+}
+
 /* argv starts at the subcommand's name. */
 static int run_subcommand(const struct subcommand *command, int argc, char **argv,
                           struct error *err)
 {
+    if (command->program)
+        return become_helper(command->program, argv, err);
     struct sublet_options options = { 0 };
     while (optind < argc) {
         const char *word = argv[optind];
