@@ -257,6 +257,15 @@ int job_options_finish(struct job_options *job, const char *default_name, const 
     return 0;
 }
 
+JobRequest job_request_interactive(const JobRequest *request)
+{
+    JobRequest interactive = *request;
+    MESSAGE_SET(&interactive, interactive, true);
+    MESSAGE_SET(&interactive, requeue, false);
+    interactive.has_login_environment = false;
+    return interactive;
+}
+
 void job_options_variables(const struct job_options *job, struct words *variables)
 {
     const struct {

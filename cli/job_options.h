@@ -39,6 +39,9 @@ void job_options_clear(struct job_options *job);
 int job_options_finish(struct job_options *job, const char *default_name, const char *script_path,
                        struct error *err);
 
+/* The same job without a script. It borrows what the request does. */
+JobRequest job_request_interactive(const JobRequest *request);
+
 /* Adds a NAME=VALUE for each given option that the job's steps take from their environment. */
 void job_options_variables(const struct job_options *job, struct words *variables);
 

@@ -5,7 +5,6 @@
 #include "cli/command.h"
 #include "cli/connection.h"
 #include "cli/context.h"
-#include "cli/job_row.h"
 #include "common/message.h"
 #include "common/units.h"
 
@@ -60,8 +59,10 @@ static void print_forecast(const JobInfo *job)
     const Submission *submission = job->submission;
     fprintf(stderr, "%s: Job %u ", program_invocation_short_name, submission->id);
     if (!job->has_expected_start) {
-        fprintf(stderr, "would be accepted, but its start time cannot be estimated (%s)\n",
-                job_reason(job));
+        fputs("would be accepted, but its start time cannot be estimated", stderr);
+        if (job->reason)
+            fprintf(stderr, " (%s)", job->reason);
+        fputc('\n', stderr);
         return;
     }
     fprintf(stderr, "to start at %s using %u processors", format_instant(job->expected_start).text,
@@ -75,9 +76,7 @@ static void print_forecast(const JobInfo *job)
 int submit_test(const JobRequest *request, const struct script *script, bool quiet,
                 struct error *err)
 {
-    JobRequest tried = *request;
-    if (!script)
-        MESSAGE_SET(&tried, interactive, true);
+    JobRequest tried = script ? *request : job_request_interactive(request);
     JobContext context = JOB_CONTEXT__INIT;
     Submit submit = SUBMIT__INIT;
     submit.request = &tried;

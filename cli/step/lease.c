@@ -6,6 +6,7 @@
 #include <sys/random.h>
 
 #include "cli/connection.h"
+#include "cli/job_options.h"
 #include "cli/step/loop.h"
 #include "cli/step/terminal.h"
 #include "cli/step/watch.h"
@@ -228,7 +229,7 @@ static char *describe_end(const JobStatus *status)
         what = "lost a node";
         break;
     case JOB_STATE__DEADLINE:
-        what = "could not meet its deadline";
+        what = "was given up";
         break;
     default:
         if (!status->note || !job_state_is_final(status->state))
@@ -294,10 +295,7 @@ struct lease *lease_acquire(struct event_base *loop, struct writer *writer,
         error_from_errno(err, "cannot get random bytes");
         return NULL;
     }
-    JobRequest interactive = *request;
-    MESSAGE_SET(&interactive, interactive, true);
-    MESSAGE_SET(&interactive, requeue, false);
-    interactive.has_login_environment = false;
+    JobRequest interactive = job_request_interactive(request);
     JobContext context = JOB_CONTEXT__INIT;
     context.umask = 077;
     Submit submit = SUBMIT__INIT;

@@ -49,11 +49,8 @@ static void tell_doom(struct story *story)
 
 static void tell_begin_time(struct story *story)
 {
-    if (story->status->not_before > story->request->begin_time)
-        tell_dependencies(story);
-    else
-        say(story, "%s may not start before %s, because of its --begin.", story_subject(story),
-            phrase_instant(story->request->begin_time, story->now).text);
+    say(story, "%s may not start before %s, because of its --begin.", story_subject(story),
+        phrase_instant(story->request->begin_time, story->now).text);
 }
 
 static void tell_throttle(struct story *story)
@@ -108,7 +105,11 @@ static void tell_yielding(struct story *story)
     say(story, "There is room for it now, but it would delay %s.",
         other_job_name(story, obstacle->yields_to).text);
     tell_of_job(story, obstacle->yields_to);
-    if (obstacle->gap_s && !job_is_parked(story->status))
+    if (!obstacle->gap_s || job_is_parked(story->status))
+        return;
+    if (obstacle->gap_s == UINT32_MAX) /* The gap has no known end. */
+        say(story, "With any time limit (--time) it would start now.");
+    else
         say(story,
             "With a time limit of at most %s it would start now; --time-min lets a job take such "
             "a gap.",
@@ -264,12 +265,15 @@ static void tell_outlook(struct story *story, bool is_in_line)
 {
     const JobInfo *job = story->job;
     const char *subject = story->row->tasks ? "The next of these tasks" : "It";
-    if (job->has_expected_start)
-        say(story, "%s is expected to %s at %s%s%s%s.", subject, start_verb(story),
-            phrase_instant(job->expected_start, story->now).text, job->expected_nodes ? " on " : "",
-            job->expected_nodes ?: "", is_in_line ? ", if every job runs to its time limit" : "");
+    if (job->has_expected_start && is_in_line)
+        say(story, "%s is expected to %s at %s%s%s, if every job runs to its time limit.", subject,
+            start_verb(story), phrase_instant(job->expected_start, story->now).text,
+            job->expected_nodes ? " on " : "", job->expected_nodes ?: "");
     else if (is_in_line)
         say(story, "When it will %s cannot be estimated.", start_verb(story));
+    else if (job->expected_start > story->request->begin_time)
+        say(story, "It may not start before %s.",
+            phrase_instant(job->expected_start, story->now).text);
     if (story->request->has_deadline)
         say(story, "It is given up once it can no longer end by its deadline, %s.",
             phrase_instant(story->request->deadline, story->now).text);

@@ -113,6 +113,8 @@ static void a_job_that_yields_is_told_of_the_gap(void **state)
                      "With a time limit of at most 20 minutes it would start now; --time-min lets "
                      "a job take such a gap.\n"
                      "When it will start cannot be estimated.\n");
+    obstacle.gap_s = UINT32_MAX;
+    assert_says("With any time limit (--time) it would start now.");
 }
 
 static void a_limit_is_given_with_what_is_used_and_needed(void **state)
