@@ -150,9 +150,9 @@ static void serve(struct core *core, struct queue *queue)
         start_job(core, job, &sight, &demand))
         return;
     if (is_head) {
-        queue->head_is_tried = true;
         booking_renew(core, &unbound, &demand);
         views_refresh(core);
+        queue->head_is_tried = true; /* Last, so that its own booking cannot send it round again. */
     }
     shape->refused_in = core->generation;
 }

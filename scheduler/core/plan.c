@@ -121,7 +121,8 @@ struct room plan_room_at(const struct core *core, const struct queue *queue, str
     struct outlook outlook = outlook_of(&onlooker, node);
     while (next_change(&outlook) <= time && advance(&onlooker, &outlook))
         continue;
-    return outlook.room;
+    /* Bookings count from now on, so they can overdraw what this job has no need of. */
+    return room_max(outlook.room, (struct room){ 0 });
 }
 
 /* Goes through the changes on all the lane's nodes in the order of time. */

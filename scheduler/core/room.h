@@ -36,6 +36,11 @@ static inline struct room room_min(struct room a, struct room b)
     return a;
 }
 
+static inline struct room room_max(struct room a, struct room b)
+{
+    return room_subtract(room_add(a, b), room_min(a, b));
+}
+
 static inline bool room_holds(struct room room, struct room need)
 {
     if (room.cpus < need.cpus || room.memory_mib < need.memory_mib)
