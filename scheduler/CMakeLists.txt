@@ -6,7 +6,7 @@ sublet_library(scheduler
   core/obstacle.c core/orders.c core/outcome.c core/outline.c core/placement.c core/plan.c
   core/priority.c core/queue.c core/quota.c core/reconcile.c core/saving.c core/shortlist.c
   core/sight.c core/sparing.c core/start.c core/submission.c core/tenancy.c core/victim_cost.c
-  core/victims.c core/view.c core/waiting.c
+  core/thrift.c core/victims.c core/view.c core/waiting.c
   store/database.c store/read.c store/write.c)
 target_link_libraries(scheduler
   PUBLIC partitions PkgConfig::hwloc

@@ -17,6 +17,7 @@
 #include "scheduler/core/queue.h"
 #include "scheduler/core/quota.h"
 #include "scheduler/core/submission.h"
+#include "scheduler/core/thrift.h"
 #include "scheduler/core/waiting.h"
 
 /* Far above real use, and low enough that no product of them overflows. */
@@ -95,31 +96,13 @@ static int check_limits(const struct demand *demand, struct error *err)
     return 0;
 }
 
-/* The outline's, which knows only of GPUs that each node must have. */
-static struct room least_totals(const struct lane *lane, const struct demand *demand)
-{
-    struct outline outline = outline_of(lane, demand);
-    struct room totals = outline_totals(lane, &outline);
-    uint32_t tasks = demand_tasks(demand, outline.at_least[NODES]);
-    int64_t gpus = 0;
-    for (unsigned i = 0; i < demand->wants.count; i++) {
-        const GresRequest *want = demand->wants.items[i];
-        if (strcmp(want->name, GPU) == 0)
-            gpus += (int64_t)want->count * (want->per == GRES_REQUEST__PER__TASK ? tasks
-                                            : want->per == GRES_REQUEST__PER__NODE
-                                                ? outline.at_least[NODES]
-                                                : 1);
-    }
-    totals.gres[QUOTA_GPUS] = (int32_t)MIN(gpus, INT32_MAX);
-    return totals;
-}
-
-static int check_quota(const struct lane *lane, const struct demand *demand, struct error *err)
+static int check_quota(const struct core *core, const struct lane *lane,
+                       const struct demand *demand, struct error *err)
 {
     const struct node *quota = demand->queue->quota;
     if (!quota)
         return 0;
-    struct room totals = least_totals(lane, demand);
+    struct room totals = thrift_totals(core, lane, demand);
     QosLimit limit;
     if (!quota_shortage(quota, quota->size, totals, &limit))
         return 0;
@@ -141,7 +124,7 @@ static int check_partition(struct core *core, const struct submission *submissio
     const struct lane *lane = lane_for(core, submission, &demand);
     if (check_fit(core, submission->filter, lane, &demand, err) < 0)
         return -err->code;
-    return check_quota(lane, &demand, err);
+    return check_quota(core, lane, &demand, err);
 }
 
 static int refuse_partition_name(const struct site *site, const char *name, struct error *err)

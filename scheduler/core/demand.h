@@ -44,14 +44,9 @@ struct demand demand_of(const struct submission *submission, const JobStatus *st
 struct demand demand_in_partition(const struct submission *submission, const JobStatus *status,
                                   const struct partition *partition);
 
-/* A job that takes a range of nodes neither displaces nor books for more than the least. */
-static inline struct demand demand_modest(const struct demand *demand)
-{
-    struct demand modest = *demand;
-    if (!demand->units)
-        modest.max_nodes = modest.min_nodes;
-    return modest;
-}
+/* A job that takes a range of nodes neither displaces nor books for more than the least, and none
+ * spreads over more nodes than its QOS could ever allow. */
+struct demand demand_modest(const struct demand *demand);
 
 static inline bool demand_requires(const struct demand *demand, const struct node *node)
 {

@@ -4,6 +4,7 @@
 #include "scheduler/core/orders.h"
 #include "scheduler/core/queue.h"
 #include "scheduler/core/quota.h"
+#include "scheduler/core/thrift.h"
 #include "scheduler/core/tournament.h"
 #include "scheduler/core/victims.h"
 
@@ -248,7 +249,8 @@ static void await_quota(struct sweep *sweep, struct node *quota)
     g_array_append_val(plan->holdings, totals);
 }
 
-struct plan plan_make(const struct sight *sight, const struct demand *demand, bool is_hopeful)
+static struct plan plan_in_lane(const struct sight *sight, const struct demand *demand,
+                                bool is_hopeful)
 {
     const struct core *core = sight->core;
     if (sight->lane->node_count == 0)
@@ -278,4 +280,19 @@ struct plan plan_make(const struct sight *sight, const struct demand *demand, bo
         await_quota(&sweep, sight->lane->queue->quota);
     sweep.plan.steps += sweep.plan.nodes_seen;
     return sweep.plan;
+}
+
+struct plan plan_make(const struct sight *sight, const struct demand *demand, bool is_hopeful)
+{
+    struct plan plan = plan_in_lane(sight, demand, is_hopeful);
+    cleanup_with(thrift_clear) struct thrift thrift = { .core = sight->core, .whole = sight->lane };
+    struct sight narrow = *sight;
+    narrow.lane = &thrift.lane;
+    while (!plan.holdings && thrift_next(&thrift)) {
+        struct plan earlier = plan;
+        plan = plan_in_lane(&narrow, demand, is_hopeful);
+        plan.nodes_seen += earlier.nodes_seen;
+        plan.steps += earlier.steps;
+    }
+    return plan;
 }

@@ -8,6 +8,7 @@
 #include "scheduler/core/quota.h"
 #include "scheduler/core/shortlist.h"
 #include "scheduler/core/submission.h"
+#include "scheduler/core/thrift.h"
 #include "scheduler/core/victims.h"
 
 struct bid {
@@ -225,5 +226,12 @@ bool start_job(struct core *core, struct job *job, const struct sight *sight,
         if (start_within_limit(&whole))
             return true;
     }
-    return start_within_limit(&bid);
+    if (start_within_limit(&bid))
+        return true;
+    cleanup_with(thrift_clear) struct thrift thrift = { .core = core, .whole = sight->lane };
+    bid.sight.lane = &thrift.lane;
+    while (thrift_next(&thrift))
+        if (sight_may_fit(&bid.sight, NULL, 0) && start_within_limit(&bid))
+            return true;
+    return false;
 }
