@@ -32,7 +32,7 @@ void job_touch_nodes(struct core *core, const struct job *job)
 
 static int64_t expected_end(const JobStatus *status)
 {
-    if (status->state == JOB_STATE__COMPLETING)
+    if (status->state == JOB_STATE__COMPLETING || status->state == JOB_STATE__DISPLACED)
         return 0;
     return status->attempt_start +
            (status->state == JOB_STATE__FROZEN ? UNLIMITED_MS : job_time_left_ms(status));
@@ -133,8 +133,8 @@ void job_index_attempt(struct core *core, struct job *job, bool present)
     for (uint32_t i = 0; i < status->n_shares; i++)
         index_share(core, job, i, present);
 
-    struct node *quota =
-        job->queue && status->state != JOB_STATE__DISPLACED ? job->queue->quota : NULL;
+    /* One that is displaced stays in it, since it comes back frozen if it cannot be dumped. */
+    struct node *quota = job->queue ? job->queue->quota : NULL;
     if (quota && present)
         move_in(core, quota, job, totals_of(core, status));
     else if (quota)
