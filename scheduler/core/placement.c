@@ -265,29 +265,75 @@ static void add_parked_slot(GArray *slots, const struct demand *demand, const st
              parked_room(demand, share, offer->node));
 }
 
+/* Of the shares of a job that resumes to offers, the most preferred first. */
+struct matching {
+    const struct demand *demand;
+    const struct offer *offers;
+    size_t offer_count;
+    bool *taken;    /* By offer. */
+    size_t *chosen; /* By share. */
+};
+
+/* Whether what is too small for the earlier share is too small for the later. */
+static bool is_no_smaller(const struct demand *demand, size_t later, size_t earlier)
+{
+    const Share *a = demand->parked->shares[later], *b = demand->parked->shares[earlier];
+    return earlier > 0 && a->cpus >= b->cpus && a->memory_mib >= b->memory_mib &&
+           shares_have_same_gres(a, b);
+}
+
+/* Gives the share the first offer from *next on that is left and takes it, if there is one. */
+static bool match(struct matching *matching, size_t share, size_t *next)
+{
+    while (
+        *next < matching->offer_count &&
+        (matching->taken[*next] || !takes_share(matching->demand, share, &matching->offers[*next])))
+        ++*next;
+    if (*next == matching->offer_count)
+        return false;
+    matching->taken[*next] = true;
+    matching->chosen[share] = *next;
+    return true;
+}
+
+/* Gives it the node of an earlier share that can move to one that is left. */
+static bool match_by_exchange(struct matching *matching, size_t share)
+{
+    for (size_t earlier = 0, stuck = share; earlier < share; earlier++) {
+        size_t its = matching->chosen[earlier], next = 0;
+        if ((earlier > 0 && (is_no_smaller(matching->demand, earlier, share) ||
+                             is_no_smaller(matching->demand, earlier, stuck))) ||
+            !takes_share(matching->demand, share, &matching->offers[its]))
+            continue;
+        if (match(matching, earlier, &next)) {
+            matching->chosen[share] = its;
+            return true;
+        }
+        stuck = earlier;
+    }
+    return false;
+}
+
 /* Gives each share in turn the most preferred node that is left. */
 static GArray *place_parked(const struct demand *demand, const GArray *offers)
 {
+    size_t count = demand->parked->n_shares;
     g_autoptr(GArray) sorted = g_array_copy((GArray *)offers);
     g_array_sort(sorted, offer_compare);
     autofree bool *taken = xcalloc(offers->len, sizeof *taken);
-    g_autoptr(GArray) slots = g_array_new(false, false, sizeof(struct slot));
-    Share *const *shares = demand->parked->shares;
-    for (size_t i = 0, next = 0; i < demand->parked->n_shares; i++) {
-        /* What was too small for the share before is too small for one that is no smaller. */
-        if (i < 2 || shares[i]->cpus < shares[i - 1]->cpus ||
-            shares[i]->memory_mib < shares[i - 1]->memory_mib ||
-            !shares_have_same_gres(shares[i], shares[i - 1]))
+    autofree size_t *chosen = xcalloc(count, sizeof *chosen);
+    struct matching matching = { demand, (const struct offer *)sorted->data, sorted->len, taken,
+                                 chosen };
+    for (size_t i = 0, next = 0; i < count; i++) {
+        if (i > 0 && !is_no_smaller(demand, i, i - 1))
             next = 0;
-        while (next < sorted->len &&
-               (taken[next] || !takes_share(demand, i, &g_array_index(sorted, struct offer, next))))
-            next++;
-        if (next == sorted->len)
+        if (!match(&matching, i, &next) && !match_by_exchange(&matching, i))
             return NULL;
-        taken[next] = true;
-        add_parked_slot(slots, demand, &g_array_index(sorted, struct offer, next));
     }
-    return g_steal_pointer(&slots);
+    GArray *slots = g_array_new(false, false, sizeof(struct slot));
+    for (size_t i = 0; i < count; i++)
+        add_parked_slot(slots, demand, &matching.offers[chosen[i]]);
+    return slots;
 }
 
 static GArray *place_as_before(const struct demand *demand, const GArray *offers)
