@@ -59,8 +59,11 @@ static void gather(struct news *news, const struct watch *watch, const JobStatus
         (watch->names_task && !stands_for(status, watch->task)))
         return;
     news->any_begun = true;
-    news->last_begun =
-        MAX(news->last_begun, status->has_start_time ? status->start_time : status->end_time);
+    /* One that has been requeued has no start time, though it has begun. */
+    int64_t begun = status->has_start_time ? status->start_time
+                    : status->attempt      ? status->attempt_start
+                                           : status->end_time;
+    news->last_begun = MAX(news->last_begun, begun);
     news->is_of_array |= status->has_array_task || status->array_tasks;
     if (!has_ended)
         return;
