@@ -1,8 +1,7 @@
-/* The scheduler's side of the simulation: users, the store, and acting on actions. */
+/* The scheduler's side of the simulation: the store, the clock, and acting on actions. */
 #include "cluster.h"
 
 #include <inttypes.h>
-#include <signal.h>
 
 #include "common/message.h"
 #include "partitions/policy.h"
@@ -31,12 +30,16 @@ struct cluster *cluster_new(const char *config)
     *cluster = (struct cluster){
         .site = site,
         .core = core_new(site, 0),
-        .now = 1000000,
+        .now = DAWN,
         .machines = xcalloc(site->node_count + 1, sizeof *cluster->machines),
         .records = g_ptr_array_new_with_free_func(record_free),
         .submissions = g_hash_table_new_full(NULL, NULL, NULL, message_free),
         .victims = g_array_new(false, false, sizeof(uint32_t)),
+        .launched = g_array_new(false, false, sizeof(uint32_t)),
+        .usage = g_hash_table_new_full(g_str_hash, g_str_equal, free, message_free),
     };
+    core_restore_begin(cluster->core, cluster->now);
+    core_restore_done(cluster->core, cluster->now);
     for (unsigned i = 0; i < site->node_count; i++) {
         cluster->machines[i].attempts = g_ptr_array_new_with_free_func(free);
         node_connect(cluster, i);
@@ -58,6 +61,8 @@ void cleanup_cluster(struct cluster **variable)
     g_ptr_array_unref(cluster->records);
     g_hash_table_unref(cluster->submissions);
     g_array_unref(cluster->victims);
+    g_array_unref(cluster->launched);
+    g_hash_table_unref(cluster->usage);
     free(cluster);
 }
 
@@ -79,6 +84,9 @@ struct core *cluster_rebuild(const struct cluster *cluster)
     g_ptr_array_extend(records, cluster->records, NULL, NULL);
     g_ptr_array_sort(records, by_end);
     struct core *core = core_new(cluster->site, records->len);
+    g_autoptr(GList) usage = g_hash_table_get_values(cluster->usage);
+    for (const GList *item = usage; item; item = item->next)
+        core_restore_usage(core, item->data);
     core_restore_begin(core, cluster->now);
     g_autoptr(GHashTable) restored = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < records->len; i++) {
@@ -136,6 +144,18 @@ static void store_job(struct cluster *cluster, uint32_t id)
     record->former = record->status;
     record->status = message_copy(job.status);
     record->is_unchecked = true;
+    if (job.status->attempt > (record->former ? record->former->attempt : 0))
+        g_array_append_val(cluster->launched, id);
+    if (!record->began && (job.status->attempt || job_state_is_final(job.status->state)))
+        record->began = cluster->now;
+}
+
+static void store_usage(struct cluster *cluster, uint32_t association)
+{
+    Consumption usage;
+    core_describe_usage(cluster->core, association, &usage);
+    g_hash_table_insert(cluster->usage, xasprintf("%s %s", usage.account, usage.user),
+                        message_copy(&usage));
 }
 
 static void store_node(struct cluster *cluster, unsigned node)
@@ -146,9 +166,22 @@ static void store_node(struct cluster *cluster, unsigned node)
     cluster->machines[node].drain = info.drain ? message_copy(info.drain) : NULL;
 }
 
-static const struct partition *partition_of(const struct cluster *cluster, uint32_t job)
+struct standing standing_in(const struct cluster *cluster, uint32_t job, const char *partition)
 {
-    return site_find_partition(cluster->site, status_of(cluster, job)->partition);
+    const char *qos = submission_of(cluster, job)->qos;
+    return (struct standing){ site_find_partition(cluster->site, partition),
+                              qos ? site_find_qos(cluster->site, qos) : cluster->site->qoses };
+}
+
+struct standing standing_of(const struct cluster *cluster, uint32_t job)
+{
+    return standing_in(cluster, job, status_of(cluster, job)->partition);
+}
+
+bool displaces(const struct cluster *cluster, struct standing claimant, struct standing holder)
+{
+    return partition_displaces(cluster->site, claimant.partition, holder.partition) ||
+           qos_displaces(claimant.qos, holder.qos, holder.partition);
 }
 
 /* For a job that has changed in this event: whether the order takes something for another job. */
@@ -179,9 +212,8 @@ static void follow_displacement(struct cluster *cluster, const struct action *ac
     if (action->kind != ACTION_LAUNCH || unclaimed->len == 0)
         return;
     for (unsigned i = 0; i < unclaimed->len; i++)
-        assert_true(
-            partition_displaces(cluster->site, partition_of(cluster, action->job),
-                                partition_of(cluster, g_array_index(unclaimed, uint32_t, i))));
+        assert_true(displaces(cluster, standing_of(cluster, action->job),
+                              standing_of(cluster, g_array_index(unclaimed, uint32_t, i))));
     cluster->claimant = action->job;
     g_array_append_vals(g_array_set_size(cluster->victims, 0), unclaimed->data, unclaimed->len);
     g_array_set_size(unclaimed, 0);
@@ -203,6 +235,8 @@ static void perform_batch(struct cluster *cluster)
         }
         if (action->kind == ACTION_RECORD_NODE)
             store_node(cluster, action->node);
+        if (action->kind == ACTION_RECORD_USAGE)
+            store_usage(cluster, action->association);
         node_deliver(cluster, action);
     }
     assert_int_equal(unclaimed->len, 0);
@@ -212,6 +246,7 @@ static void perform_batch(struct cluster *cluster)
 void perform_actions(struct cluster *cluster)
 {
     cluster->claimant = 0;
+    g_array_set_size(cluster->launched, 0);
     perform_batch(cluster);
     while (!cluster->is_stepped && next_report(cluster)) {
         while (next_report(cluster))
@@ -220,107 +255,43 @@ void perform_actions(struct cluster *cluster)
     }
 }
 
-void pass_seconds(struct cluster *cluster, int64_t seconds)
+bool tick_towards(struct cluster *cluster, int64_t time)
 {
-    cluster->now += seconds * 1000;
+    cluster->now = CLAMP(core_next_tick(cluster->core), cluster->now, time);
     core_tick(cluster->core, cluster->now);
     perform_actions(cluster);
+    return cluster->now < time || core_next_tick(cluster->core) <= time;
 }
 
-static JobRequest request_for(struct wish wish)
+void pass_seconds(struct cluster *cluster, int64_t seconds)
 {
-    JobRequest request = JOB_REQUEST__INIT;
-    request.name = "job";
-    request.submit_host = "login";
-    request.submit_dir = request.work_dir = "/home";
-    MESSAGE_SET(&request, min_nodes, wish.nodes);
-    MESSAGE_SET(&request, max_nodes, wish.max_nodes ?: wish.nodes);
-    MESSAGE_SET(&request, tasks, wish.tasks);
-    MESSAGE_SET(&request, tasks_per_node, wish.tasks_per_node);
-    MESSAGE_SET(&request, cpus_per_task, wish.cpus);
-    if (wish.memory)
-        MESSAGE_SET(&request, memory_per_node_mib, (uint64_t)MAX(wish.memory, 0));
-    if (wish.memory_per_cpu)
-        MESSAGE_SET(&request, memory_per_cpu_mib, (uint64_t)wish.memory_per_cpu);
-    if (wish.seconds)
-        MESSAGE_SET(&request, time_limit_s, (uint32_t)MAX(wish.seconds, 0));
-    request.required_nodes = (char *)wish.nodelist;
-    request.excluded_nodes = (char *)wish.exclude;
-    request.constraint = (char *)wish.constraint;
-    request.array_tasks = (char *)wish.array;
-    MESSAGE_SET(&request, array_throttle, wish.throttle);
-    MESSAGE_SET(&request, exclusive, wish.exclusive);
-    MESSAGE_SET(&request, hold, wish.hold);
-    MESSAGE_SET(&request, requeue, !wish.no_requeue && !wish.interactive);
-    MESSAGE_SET(&request, interactive, wish.interactive);
-    MESSAGE_SET(&request, checkpoint, !wish.no_checkpoint);
-    MESSAGE_SET(&request, resumes_at_limit, wish.resumes_at_limit);
-    return request;
+    for (int64_t time = cluster->now + seconds * 1000; tick_towards(cluster, time);)
+        continue;
 }
 
-int try_submit(struct cluster *cluster, struct wish wish, uint32_t *id, struct error *err)
+int64_t limit_of(const struct cluster *cluster, uint32_t job)
 {
-    static const char *const groups[] = { "foo", "bar", "users", NULL };
-    struct submitter ada = { ADA, ADA, "ada", "users", .groups = groups };
-    struct submitter bob = { BOB, BOB, "bob", "users", .groups = groups + 2 };
-    g_auto(GStrv) partitions = g_strsplit(wish.partitions ?: "", ",", 0);
-    JobRequest request = request_for(wish);
-    request.partitions = partitions;
-    request.n_partitions = g_strv_length(partitions);
-    GresRequest gpus = GRES_REQUEST__INIT;
-    gpus.name = "gpu";
-    gpus.count = wish.gpus;
-    request.gres = (GresRequest *[]){ &gpus };
-    request.n_gres = wish.gpus > 0;
-    int result =
-        core_submit(cluster->core, cluster->now, wish.by_bob ? &bob : &ada, &request, id, err);
-    perform_actions(cluster);
-    return result;
+    const JobStatus *status = status_of(cluster, job);
+    return status->time_limit_s ? status->attempt_start + (int64_t)status->time_limit_s * 1000 -
+                                      (status->run_ms - status->limit_base_ms)
+                                : INT64_MAX;
 }
 
-uint32_t submit_wish(struct cluster *cluster, struct wish wish)
+void run_for(struct cluster *cluster, int64_t seconds)
 {
-    uint32_t id = 0;
-    struct error err;
-    if (try_submit(cluster, wish, &id, &err) < 0)
-        fail_msg("refused: %s", err.message);
-    return id;
-}
-
-int control_as(struct cluster *cluster, uint32_t uid, ControlJobs__Action action, uint32_t id,
-               const char *tasks)
-{
-    JobSelector selector = JOB_SELECTOR__INIT, *selectors = &selector;
-    selector.id = id;
-    selector.array_tasks = (char *)tasks;
-    ControlJobs request = CONTROL_JOBS__INIT;
-    request.action = action;
-    request.jobs = &selectors;
-    request.n_jobs = 1;
-    MESSAGE_SET(&request, signal, SIGUSR1);
-    g_autoptr(GPtrArray) failures =
-        core_control(cluster->core, cluster->now, (struct caller){ uid, uid == ROOT }, &request);
-    perform_actions(cluster);
-    return failures->len ? (int)((ControlFailure *)failures->pdata[0])->cause : SUCCESS;
-}
-
-void control(struct cluster *cluster, ControlJobs__Action action, uint32_t id, const char *tasks)
-{
-    assert_int_equal(control_as(cluster, ADA, action, id, tasks), SUCCESS);
-}
-
-int control_nodes_as(struct cluster *cluster, uint32_t uid, ControlNodes__Action action,
-                     const char *nodes)
-{
-    ControlNodes request = CONTROL_NODES__INIT;
-    request.action = action;
-    request.nodes = (char *)nodes;
-    request.reason = "repairs";
-    struct error err;
-    int result = core_control_nodes(cluster->core, cluster->now,
-                                    (struct caller){ uid, uid == ROOT }, &request, &err);
-    perform_actions(cluster);
-    return result;
+    for (int64_t end = cluster->now + seconds * 1000;;) {
+        uint32_t first = 0;
+        for (uint32_t id = cluster->records->len; id > 0; id--)
+            if (status_of(cluster, id)->state == JOB_STATE__RUNNING &&
+                limit_of(cluster, id) <= (first ? limit_of(cluster, first) : end))
+                first = id;
+        if (first && limit_of(cluster, first) <= cluster->now)
+            finish(cluster, first);
+        else if (cluster->now < end)
+            tick_towards(cluster, first ? limit_of(cluster, first) : end);
+        else
+            return;
+    }
 }
 
 struct record *record_of(const struct cluster *cluster, uint32_t job)
@@ -357,6 +328,17 @@ uint32_t task_id(const struct cluster *cluster, uint32_t array, uint32_t task)
     }
     fail_msg("task %u_%u has no record of its own", array, task);
     return 0;
+}
+
+GArray *jobs_named(const struct cluster *cluster, uint32_t named)
+{
+    GArray *ids = g_array_new(false, false, sizeof(uint32_t));
+    const Submission *whole = g_hash_table_lookup(cluster->submissions, GUINT_TO_POINTER(named));
+    uint32_t last = whole && whole->request->array_tasks ? UINT32_MAX : named;
+    for (uint32_t id = MAX(named, 1); id <= MIN(last, cluster->records->len); id++)
+        if (id == named || record_of(cluster, id)->submission == named)
+            g_array_append_val(ids, id);
+    return ids;
 }
 
 unsigned count_in_state(const struct cluster *cluster, JobState state)

@@ -25,6 +25,7 @@ enum {
     ADA = 1000,         /* In the groups foo and bar. She submits unless another is named. */
     BOB = 1001,         /* In neither. */
     IMAGE_BYTES = 1000, /* Of each part. */
+    DAWN = 1000000,     /* The time at which a cluster begins. */
     ALL_MEMORY = -1,
     UNLIMITED = -1,
     NO_ORDER = -1,
@@ -85,6 +86,7 @@ struct record {
     uint32_t last_to_run; /* The number of an attempt. */
     uint32_t beginnings;  /* Of its script. */
     uint32_t restored;    /* How many parts of its last attempt have been. */
+    int64_t began;        /* When it was first launched, or ended without. 0 until then. */
     bool is_unchecked;    /* Its last change has yet to meet the invariants. */
     bool has_mishap;      /* Since it last started from the top. */
 };
@@ -96,11 +98,13 @@ struct cluster {
     struct machine *machines;
     GPtrArray *records;                           /* By job id, from 1. */
     GHashTable *submissions;                      /* By id. */
+    GHashTable *usage;                            /* Consumptions. */
     unsigned counts[ACTION_SUBMISSION_ENDED + 1]; /* Of actions, by kind. */
     /* The last job that displaced others in the last event, or 0, and their uint32_t ids. */
     uint32_t claimant;
     GArray *victims;
-    GQueue reports; /* On their way to the scheduler. */
+    GArray *launched; /* The uint32_t ids of the jobs that the last event has started. */
+    GQueue reports;   /* On their way to the scheduler. */
     /* Reports arrive only by next_report(), and a part that has not started when an order comes
      * never does. Otherwise it counts as having started just before. */
     bool is_stepped;
@@ -114,6 +118,19 @@ struct wish {
     const char *nodelist, *exclude, *constraint, *array;
     uint32_t throttle, gpus;
     bool exclusive, hold, no_requeue, no_checkpoint, interactive, resumes_at_limit, by_bob;
+    const char *name, *qos, *account;
+    const char *user;        /* Somebody else who is in Ada's groups. */
+    const char *after;       /* As --dependency spells it, but delays are in seconds. */
+    int64_t begin, deadline; /* In seconds from now. */
+    uint32_t time_min;
+    int32_t nice;
+    bool dies; /* With its dependencies. */
+};
+
+/* What decides a job's rank, and whom it displaces. */
+struct standing {
+    const struct partition *partition;
+    const struct qos *qos;
 };
 
 /* From the text of a configuration. All nodes are up. */
@@ -128,7 +145,13 @@ struct core *cluster_rebuild(const struct cluster *cluster);
 void restart_scheduler(struct cluster *cluster, const char *config);
 
 void perform_actions(struct cluster *cluster);
+
+/* Ticks when the core next asks for it, or at that time. Returns whether more is due by then. */
+bool tick_towards(struct cluster *cluster, int64_t time);
 void pass_seconds(struct cluster *cluster, int64_t seconds);
+
+/* Likewise, and each job completes as it reaches its time limit. */
+void run_for(struct cluster *cluster, int64_t seconds);
 
 /* Users. */
 
@@ -136,6 +159,10 @@ int try_submit(struct cluster *cluster, struct wish wish, uint32_t *id, struct e
 uint32_t submit_wish(struct cluster *cluster, struct wish wish);
 #define submit(cluster, ...) submit_wish(cluster, (struct wish){ __VA_ARGS__ })
 #define submit_owner(cluster, ...) submit(cluster, .partitions = "foo", __VA_ARGS__)
+
+/* What core_try() says. */
+JobInfo *try_out_wish(struct cluster *cluster, struct wish wish);
+#define try_out(cluster, ...) try_out_wish(cluster, (struct wish){ __VA_ARGS__ })
 
 /* tasks may be NULL. A signal is SIGUSR1. Returns SUCCESS or a ControlFailure__Cause. */
 int control_as(struct cluster *cluster, uint32_t uid, ControlJobs__Action action, uint32_t id,
@@ -215,12 +242,23 @@ const Submission *submission_of(const struct cluster *cluster, uint32_t job);
 JobInfo info_of(const struct cluster *cluster, uint32_t job);
 uint32_t task_id(const struct cluster *cluster, uint32_t array, uint32_t task);
 unsigned count_in_state(const struct cluster *cluster, JobState state);
+int64_t limit_of(const struct cluster *cluster, uint32_t job); /* When its attempt reaches it. */
+
+/* The uint32_t ids of the job with this id and, if it names an array, of all its tasks. */
+GArray *jobs_named(const struct cluster *cluster, uint32_t named);
+
+struct standing standing_in(const struct cluster *cluster, uint32_t job, const char *partition);
+struct standing standing_of(const struct cluster *cluster, uint32_t job); /* Where it last ran. */
+bool displaces(const struct cluster *cluster, struct standing claimant, struct standing holder);
 
 /* "n1:2/4/2000 n2:1/2/1000": tasks, CPUs and memory on each node. The caller frees it. */
 char *shares_of(const struct cluster *cluster, uint32_t job);
 
 #define assert_state(cluster, job, name)                                                           \
     assert_int_equal(status_of(cluster, job)->state, JOB_STATE__##name)
+
+#define assert_began_at(cluster, job, seconds)                                                     \
+    assert_int_equal(status_of(cluster, job)->start_time, DAWN + (seconds)*INT64_C(1000))
 
 #define assert_told(cluster, job, share, kind)                                                     \
     assert_int_equal(part_of(cluster, job, share)->order, ORDER__KIND__##kind)

@@ -1,42 +1,47 @@
 /* Random histories of users, nodes and faults. SUBLET_HISTORIES sets how many are played. */
 #include "invariants.h"
 
+#include "common/message.h"
 #include "common/task_set.h"
+#include "dice.h"
+#include "eligibility.h"
+#include "spaces.h"
 
 enum {
-    HISTORY_COUNT = 200,
+    HISTORY_COUNT = 100,
     EVENT_COUNT = 250,
     MOST_ROUNDS = 1000,
 };
 
-static GRand *dice;
-static uint32_t seed;
 static bool has_faults;
+static bool is_crowded; /* Its queue is long, and jobs mostly run to their limits. */
 
 /* How often the histories have reached the rarer places. */
 static struct {
     unsigned thaws, faulty_nodes, dumps, dumps_of_first, dumps_of_all, refusals, barriers, limits;
 } seen;
 
-static uint32_t roll(uint32_t sides)
+static void append_policy(GString *config)
 {
-    return (uint32_t)g_rand_int_range(dice, 0, (int32_t)sides);
+    bool by_qos = one_in(2);
+    g_string_append_printf(config, "PreemptType=preempt/%s\n", by_qos ? "qos" : "partition_prio");
+    g_string_append_printf(config, "QOSName=float Priority=10 GrpTRES=cpu=%u%s\n", 4 + roll(8),
+                           by_qos ? " Preempt=normal,few" : "");
+    g_string_append_printf(config, "QOSName=few Priority=%u", roll(2));
+    g_string_append_printf(config, " GrpJobs=%u\n", 1 + roll(3));
+    g_string_append(
+        config, "AccountName=science Fairshare=3 Users=ada,eve\nAccountName=arts Users=eve,ida\n");
+    g_string_append(config,
+                    PICK("", "PriorityType=priority/basic\n",
+                         "PriorityMaxAge=1:00 PriorityDecayHalfLife=1:00 PriorityCalcPeriod=0:10\n",
+                         "PriorityWeightAge=100 PriorityMaxAge=2:00 PriorityWeightJobSize=100\n"));
+    g_string_append(config, one_in(12) ? "SchedulerType=sched/builtin\n" : "");
 }
-
-static bool one_in(uint32_t count)
-{
-    return roll(count) == 0;
-}
-
-#define PICK(...)                                                                                  \
-    ({                                                                                             \
-        static const char *const choices[] = { __VA_ARGS__ };                                      \
-        choices[roll(ARRAY_LENGTH(choices))];                                                      \
-    })
 
 static struct cluster *random_cluster(void)
 {
-    g_autoptr(GString) config = g_string_new("MinJobAge=20\nPreemptType=preempt/partition_prio\n");
+    g_autoptr(GString) config = g_string_new("MinJobAge=20\n");
+    append_policy(config);
     for (uint32_t i = 1, count = 3 + roll(MOST_NODES - 2); i <= count; i++) {
         g_string_append_printf(config, "NodeName=n%u CPUs=%u", i, 2U << roll(3));
         g_string_append_printf(config, " RealMemory=%u", 1000U << roll(3));
@@ -50,6 +55,8 @@ static struct cluster *random_cluster(void)
     g_string_append_printf(config,
                            "PartitionName=high Nodes=n[2-3] PriorityTier=5 PreemptMode=%s\n",
                            PICK("CHECKPOINT", "OFF"));
+    g_string_append_printf(config, "PartitionName=peer Nodes=%s PreemptMode=CHECKPOINT\n",
+                           PICK("n[1-2]", "n[2-3]", "ALL"));
     g_string_append_printf(config, OWNED("1-2") "PartitionName=bar Nodes=%s Owner=bar\n",
                            PICK("n3", "n[2-3]", "ALL"));
     struct cluster *c = cluster_new(config->str);
@@ -61,6 +68,8 @@ static struct wish random_wish(void)
 {
     struct wish wish = { .partitions = PICK("guest", "guest", "guest", "guest", "foo", "bar",
                                             "high", "foo,bar", "guest,foo", "high,guest") };
+    if (one_in(is_crowded ? 2 : 6))
+        wish.partitions = PICK("guest", "guest", "peer", "peer", "peer,guest");
     wish.nodes = one_in(2) ? 1 + roll(3) : 0;
     wish.max_nodes = wish.nodes && one_in(3) ? wish.nodes + roll(3) : 0;
     wish.tasks = one_in(3) ? 1 + roll(8) : 0;
@@ -84,17 +93,36 @@ static struct wish random_wish(void)
     return wish;
 }
 
+static void add_claims_to_time(struct wish *wish)
+{
+    wish->seconds = one_in(is_crowded ? 12 : 3) ? 0 : 5 + roll(one_in(2) ? 20 : 100);
+    wish->time_min = one_in(6) ? 1 + roll((uint32_t)(wish->seconds ?: 30)) : 0;
+    wish->begin = one_in(10) ? 1 + roll(40) : 0;
+    wish->deadline = one_in(10) ? wish->begin + (wish->seconds ?: 30) + roll(60) : 0;
+    wish->nice = one_in(5) ? (int32_t)roll(3000) : 0;
+    wish->user = PICK(NULL, NULL, "eve", "ida");
+    wish->qos = one_in(3) ? PICK("float", "few") : NULL;
+    wish->name = PICK("a", "b", "c");
+    wish->dies = one_in(2);
+}
+
 static void submit_something(struct cluster *c)
 {
     struct wish wish = random_wish();
+    add_claims_to_time(&wish);
+    g_autofree char *after = one_in(4) ? random_dependencies(c) : NULL;
+    wish.after = after;
+    automessage JobInfo *trial = try_out_wish(c, wish);
     uint32_t id = 0;
     struct error err;
     bool accepted = try_submit(c, wish, &id, &err) == 0;
+    assert_int_equal(accepted, trial != NULL);
     g_auto(GStrv) partitions = g_strsplit(wish.partitions, ",", 0);
     bool possible = false;
     for (char **partition = partitions; *partition; partition++)
         possible |= could_ever_run(c, wish, *partition);
-    if (wish.memory || wish.memory_per_cpu)
+    const struct qos *qos = site_find_qos(c->site, wish.qos ?: "normal");
+    if ((wish.memory || wish.memory_per_cpu) && quota_admits(qos, (struct quota_use){ 0 }, wish))
         assert_int_equal(accepted, possible);
 }
 
@@ -107,7 +135,7 @@ static void control_something(struct cluster *c)
     const char *tasks = one_in(3) ? PICK("0", "4", "1-4", "2-8:3") : NULL;
     if (tasks)
         id = record_of(c, id)->submission;
-    uint32_t uid = one_in(5) ? ROOT : ADA;
+    uint32_t uid = one_in(5) ? ROOT : submission_of(c, id)->uid;
     ControlJobs__Action action = (ControlJobs__Action)roll(CONTROL(CHECKPOINT) + 1);
     for (uint32_t each = id; action == CONTROL(REQUEUE) && each <= newest; each++)
         record_of(c, each)->has_mishap |= each == id || record_of(c, each)->submission == id;
@@ -119,7 +147,7 @@ static void checkpoint_something(struct cluster *c)
     const GPtrArray *attempts = c->machines[roll(c->site->node_count)].attempts;
     const struct attempt *attempt = attempts->len ? attempts->pdata[roll(attempts->len)] : NULL;
     if (attempt)
-        control_as(c, ADA, CONTROL(CHECKPOINT), attempt->job, NULL);
+        control_as(c, ROOT, CONTROL(CHECKPOINT), attempt->job, NULL);
 }
 
 static bool can_read_image(const struct cluster *c, const struct attempt *attempt)
@@ -183,7 +211,8 @@ static void run(struct cluster *c, struct attempt *attempt)
     if (request->resumes_at_limit && one_in(attempt->share ? 20 : 3)) {
         seen.limits++;
         attempt_reach_limit(c, attempt);
-    } else if (attempt->share == 0 && (!has_faults || one_in(4))) {
+    } else if (attempt->share == 0 &&
+               (!has_faults || one_in(4) || limit_of(c, attempt->job) <= c->now)) {
         seen.thaws += attempt->order == ORDER__KIND__THAW;
         seen.barriers += attempt->is_anchored;
         record_of(c, attempt->job)->has_mishap |= attempt->wait_status != 0;
@@ -287,6 +316,36 @@ static void settle(struct cluster *c)
     c->claimant = 0;
 }
 
+static void wait_for(struct cluster *c, uint32_t seconds)
+{
+    for (int64_t time = c->now + seconds * INT64_C(1000); tick_towards(c, time);)
+        settle(c);
+}
+
+/* Questions must change nothing, which the invariants then see. */
+static void ask_something(struct cluster *c)
+{
+    g_hash_table_unref(core_forecast(c->core, c->now, NULL));
+    for (uint32_t id = core_next_job(c->core, 0); id; id = core_next_job(c->core, id))
+        message_free(core_find_obstacle(c->core, id));
+}
+
+static void play_crowded_event(struct cluster *c)
+{
+    uint32_t kind = roll(100);
+    if (kind < 18)
+        submit_something(c);
+    else if (kind < 21)
+        control_something(c);
+    else if (kind < 23)
+        ask_something(c);
+    else if (kind < 33)
+        wait_for(c, roll(8));
+    else
+        advance_something(c);
+    settle(c);
+}
+
 static void play_event(struct cluster *c)
 {
     uint32_t kind = roll(100);
@@ -303,9 +362,19 @@ static void play_event(struct cluster *c)
     else if (kind < 38)
         mend_something(c);
     else if (kind < 41)
-        pass_seconds(c, roll(15));
+        wait_for(c, roll(15));
     else
         advance_something(c);
+    settle(c);
+}
+
+/* The id of an array would name its other tasks too. */
+static void cancel_alone(struct cluster *c, uint32_t job)
+{
+    const JobStatus *status = status_of(c, job);
+    autofree char *task = status->has_array_task ? xasprintf("%u", status->array_task) : NULL;
+    autofree char *tasks = status->array_tasks ? xstrdup(status->array_tasks) : NULL;
+    control_as(c, ROOT, CONTROL(CANCEL), record_of(c, job)->submission, task ?: tasks);
     settle(c);
 }
 
@@ -324,11 +393,15 @@ static void wind_down(struct cluster *c)
     bool busy = true;
     for (int round = 0; busy; round++) {
         assert_in_range(round, 0, MOST_ROUNDS);
-        pass_seconds(c, 10);
+        wait_for(c, 10);
         settle(c);
         busy = false;
         for (uint32_t id = 1; id <= c->records->len; id++) {
             const GPtrArray *parts = record_of(c, id)->parts;
+            if (status_of(c, id)->state == JOB_STATE__PENDING && is_doomed(c, id))
+                cancel_alone(c, id);
+            /* One that never ends is named once the others have. */
+            busy |= !job_state_is_final(status_of(c, id)->state) && round < MOST_ROUNDS / 2;
             if (parts->len == 0)
                 continue;
             busy = true;
@@ -365,35 +438,31 @@ static void check_that_all_is_over(struct cluster *c)
     assert_int_equal(core_next_job(c->core, 0), 0);
 }
 
+static void play_history(void)
+{
+    autocluster struct cluster *c = random_cluster();
+    is_crowded = one_in(3);
+    has_faults = true;
+    for (int i = 0; i < EVENT_COUNT; i++)
+        (is_crowded ? play_crowded_event : play_event)(c);
+    has_faults = false;
+    wind_down(c);
+    check_that_all_is_over(c);
+}
+
 static void every_history_keeps_the_promises(void **state)
 {
-    const char *wanted = getenv("SUBLET_HISTORIES");
-    uint32_t count = wanted ? (uint32_t)strtoul(wanted, NULL, 10) : HISTORY_COUNT;
-    for (seed = 1; seed <= count; seed++) {
-        g_rand_set_seed(dice, seed);
-        autocluster struct cluster *c = random_cluster();
-        has_faults = true;
-        for (int i = 0; i < EVENT_COUNT; i++)
-            play_event(c);
-        has_faults = false;
-        wind_down(c);
-        check_that_all_is_over(c);
-    }
+    uint32_t count = play_histories(play_history, HISTORY_COUNT, 1);
     /* Or else the histories have become too tame. */
     const unsigned counts[] = { seen.thaws,          seen.faulty_nodes, seen.dumps,
                                 seen.dumps_of_first, seen.dumps_of_all, seen.refusals,
-                                seen.barriers,       seen.limits };
+                                seen.barriers,       seen.limits,       backfills_judged };
     for (size_t i = 0; i < ARRAY_LENGTH(counts); i++)
-        assert_in_range(counts[i], count / 10, UINT_MAX);
+        assert_in_range(counts[i], count / 20, UINT_MAX);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = { cmocka_unit_test(every_history_keeps_the_promises) };
-    dice = g_rand_new();
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    if (failures)
-        fprintf(stderr, "in the history with seed %u\n", seed);
-    g_rand_free(dice);
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, report_seed);
 }

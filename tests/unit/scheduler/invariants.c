@@ -1,176 +1,12 @@
 #include "invariants.h"
 
+#include <inttypes.h>
+
 #include "common/message.h"
+#include "eligibility.h"
+#include "indexes.h"
 #include "partitions/policy.h"
-
-struct space {
-    int64_t cpus, memory, gpus;
-};
-
-struct factor {
-    int cpus, memory;
-};
-
-struct spaces {
-    struct space on[MOST_NODES];
-};
-
-/* Adds its shares that have not ended, each resource times its factor. GPUs go with memory. */
-static void add_shares(const struct cluster *c, const JobStatus *status, struct factor factor,
-                       struct spaces *spaces)
-{
-    for (size_t i = 0; i < status->n_shares; i++) {
-        const Share *share = status->shares[i];
-        if (share->has_ended)
-            continue;
-        struct space *space = &spaces->on[site_find_node(c->site, share->node)->index];
-        space->cpus += factor.cpus * (int64_t)share->cpus;
-        space->memory += factor.memory * (int64_t)share->memory_mib;
-        space->gpus += share->n_gres ? factor.memory * (int64_t)share->gres[0]->count : 0;
-    }
-}
-
-static struct space size_of(const struct site_node *node)
-{
-    return (struct space){ node->cpus, (int64_t)node->memory_mib,
-                           node->gres_count ? (int64_t)node->gres[0].count : 0 };
-}
-
-static struct spaces idle_spaces(const struct cluster *c)
-{
-    struct spaces spaces = { 0 };
-    for (unsigned i = 0; i < c->site->node_count; i++)
-        spaces.on[i] = size_of(&c->site->nodes[i]);
-    return spaces;
-}
-
-static bool is_tenant(const JobStatus *status)
-{
-    return status->state == JOB_STATE__RUNNING || status->state == JOB_STATE__COMPLETING ||
-           status->state == JOB_STATE__FROZEN;
-}
-
-static enum preempt_mode mode_of(const struct cluster *c, const JobStatus *status)
-{
-    return site_find_partition(c->site, status->partition)->preempt_mode;
-}
-
-static bool is_safe_from(const struct cluster *c, const JobStatus *status,
-                         const struct partition *claimant)
-{
-    unsigned batch_node = site_find_node(c->site, status->shares[0]->node)->index;
-    bool is_exempt =
-        (mode_of(c, status) == PREEMPT_REQUEUE || mode_of(c, status) == PREEMPT_CANCEL) &&
-        status->state == JOB_STATE__RUNNING &&
-        job_elapsed_ms(status, c->now) < (int64_t)c->site->preempt_exempt_s * 1000;
-    return !claimant || is_exempt ||
-           (!c->machines[batch_node].connected && !status->shares[0]->has_ended) ||
-           !partition_displaces(c->site, claimant, site_find_partition(c->site, status->partition));
-}
-
-static bool keeps_memory(const struct cluster *c, const JobStatus *status)
-{
-    return mode_of(c, status) == PREEMPT_SUSPEND && status->state != JOB_STATE__COMPLETING &&
-           status->departure == DEPARTURE__STAYS && !(status->image && status->image->is_anchored);
-}
-
-/* What is free, and what a claimant, unless it is NULL, could take from others. */
-static struct spaces free_spaces(const struct cluster *c, const struct partition *claimant)
-{
-    struct spaces spaces = idle_spaces(c);
-    for (uint32_t id = 1; id <= c->records->len; id++) {
-        const JobStatus *status = status_of(c, id);
-        if (!is_tenant(status))
-            continue;
-        if (is_safe_from(c, status, claimant))
-            add_shares(c, status, (struct factor){ -(status->state != JOB_STATE__FROZEN), -1 },
-                       &spaces);
-        else if (keeps_memory(c, status))
-            add_shares(c, status, (struct factor){ .memory = -1 }, &spaces);
-    }
-    return spaces;
-}
-
-static bool takes_jobs(const struct cluster *c, unsigned node)
-{
-    const struct machine *machine = &c->machines[node];
-    return machine->connected && !machine->drain && machine->shunned_until <= c->now;
-}
-
-static unsigned nodes_of(const struct cluster *c, const struct partition *partition, bool only_up)
-{
-    unsigned mask = 0;
-    for (unsigned i = 0; i < partition->node_count; i++)
-        if (!only_up || takes_jobs(c, partition->nodes[i]))
-            mask |= 1U << partition->nodes[i];
-    return mask;
-}
-
-static unsigned node_bit(const struct cluster *c, const char *name)
-{
-    return name ? 1U << site_find_node(c->site, name)->index : 0;
-}
-
-static uint32_t tasks_that_fit(struct wish wish, const struct site_node *node, struct space space)
-{
-    int64_t cpus = MAX(wish.cpus, 1);
-    int64_t tasks = space.cpus / cpus;
-    if (wish.memory_per_cpu)
-        tasks = MIN(tasks, space.memory / (cpus * wish.memory_per_cpu));
-    bool is_idle = space.cpus == node->cpus && space.gpus == size_of(node).gpus;
-    if (space.memory < wish.memory || space.gpus < wish.gpus || (wish.exclusive && !is_idle) ||
-        tasks < 1)
-        return 0;
-    uint32_t most = wish.tasks_per_node ?: wish.tasks ?: 1;
-    return tasks >= most ? most : wish.tasks ? (uint32_t)tasks : 0;
-}
-
-/* Tries every set of the allowed nodes. */
-static bool fits(const struct cluster *c, struct wish wish, struct spaces spaces, unsigned allowed)
-{
-    allowed &= ~node_bit(c, wish.exclude);
-    uint32_t least = MIN(MAX(wish.nodes, 1), wish.tasks ?: UINT32_MAX);
-    uint32_t most = MIN(MAX(wish.nodes, wish.max_nodes) ?: wish.tasks ?: 1, wish.tasks ?: UINT32_MAX);
-    for (unsigned set = allowed; set; set = (set - 1) & allowed) {
-        uint32_t nodes = 0, tasks = 0;
-        for (unsigned i = 0; i < c->site->node_count; i++) {
-            uint32_t here =
-                set >> i & 1 ? tasks_that_fit(wish, &c->site->nodes[i], spaces.on[i]) : 0;
-            nodes += here > 0;
-            tasks += here;
-        }
-        if (nodes == (uint32_t)__builtin_popcount(set) && nodes >= least && nodes <= most &&
-            tasks >= wish.tasks && !(node_bit(c, wish.nodelist) & ~set))
-            return true;
-    }
-    return false;
-}
-
-bool could_ever_run(const struct cluster *c, struct wish wish, const char *partition)
-{
-    return fits(c, wish, idle_spaces(c),
-                nodes_of(c, site_find_partition(c->site, partition), false));
-}
-
-/* Returns false for a job that fits() cannot judge. */
-static bool recall_wish(const struct cluster *c, uint32_t job, struct wish *out)
-{
-    const JobRequest *request = submission_of(c, job)->request;
-    *out = (struct wish){
-        .nodes = request->min_nodes,
-        .max_nodes = request->max_nodes,
-        .tasks = request->tasks,
-        .tasks_per_node = request->tasks_per_node,
-        .cpus = request->cpus_per_task,
-        .memory = (int64_t)request->memory_per_node_mib,
-        .memory_per_cpu = (int64_t)request->memory_per_cpu_mib,
-        .nodelist = request->required_nodes,
-        .exclude = request->excluded_nodes,
-        .exclusive = request->exclusive,
-        .gpus = request->n_gres ? (uint32_t)request->gres[0]->count : 0,
-    };
-    return !status_of(c, job)->image && (out->memory || out->memory_per_cpu);
-}
+#include "spaces.h"
 
 static void check_allocation(const struct cluster *c, const struct core *core)
 {
@@ -187,6 +23,21 @@ static void check_allocation(const struct cluster *c, const struct core *core)
         assert_int_equal(node.allocated_memory_mib + spaces.on[i].memory,
                          c->site->nodes[i].memory_mib);
     }
+}
+
+static void check_quota(const struct cluster *c, const struct qos *qos)
+{
+    struct quota_use use = { 0 };
+    for (uint32_t id = 1; id <= c->records->len; id++) {
+        const JobStatus *status = status_of(c, id);
+        if (!job_state_has_attempt(status->state) || standing_of(c, id).qos != qos)
+            continue;
+        use.jobs++;
+        for (size_t i = 0; i < status->n_shares; i++)
+            use.cpus += status->shares[i]->has_ended ? 0 : status->shares[i]->cpus;
+    }
+    assert_in_range(use.cpus, 0, qos->limits.cpus ?: UINT32_MAX);
+    assert_in_range(use.jobs, 0, qos->limits.jobs ?: UINT32_MAX);
 }
 
 static uint32_t attempts_under_way(const struct cluster *c, uint32_t submission)
@@ -208,47 +59,41 @@ static bool is_in_line(const struct cluster *c, uint32_t job)
     uint32_t under_way = throttle ? attempts_under_way(c, submission->id) : 0;
     assert_true(under_way <= throttle);
     return status->state == JOB_STATE__PENDING && status->hold == HOLD__NONE &&
-           (!throttle || under_way < throttle);
+           status->has_eligible_time && (!throttle || under_way < throttle);
 }
 
-static bool displaces_any(const struct cluster *c, const struct partition *partition)
+static bool displaces_any(const struct cluster *c, struct standing standing)
 {
     for (unsigned i = 0; i < c->site->partition_count; i++)
-        if (partition_displaces(c->site, partition, &c->site->partitions[i]))
+        if (partition_displaces(c->site, standing.partition, &c->site->partitions[i]))
             return true;
-    return false;
+    return standing.qos->level > 0;
 }
 
-static uint64_t rank_in(const struct cluster *c, const struct partition *partition)
+static uint64_t rank_of(struct standing standing)
 {
-    return rank_of_service(partition, c->site->qoses);
+    return rank_of_service(standing.partition, standing.qos);
 }
 
-static bool is_behind(const struct cluster *c, const struct partition *partition,
-                      const JobStatus *status)
-{
-    return rank_in(c, partition) <= rank_in(c, site_find_partition(c->site, status->partition));
-}
-
-static void set_aside_for_frozen(const struct cluster *c, const struct partition *partition,
+static void set_aside_for_frozen(const struct cluster *c, struct standing standing,
                                  struct spaces *spaces)
 {
     for (uint32_t id = 1; id <= c->records->len; id++)
         if (status_of(c, id)->state == JOB_STATE__FROZEN &&
-            is_behind(c, partition, status_of(c, id)))
+            rank_of(standing) <= rank_of(standing_of(c, id)))
             add_shares(c, status_of(c, id), (struct factor){ .cpus = -1 }, spaces);
 }
 
-/* The nodes that are kept from the partition for frozen jobs, or for any that ever were frozen. */
-static unsigned nodes_of_frozen(const struct cluster *c, const struct partition *partition,
-                                bool ever)
+/* The nodes that are kept from it for frozen jobs, or for any that ever were frozen. */
+static unsigned nodes_of_frozen(const struct cluster *c, struct standing standing, bool ever)
 {
     unsigned mask = 0;
     for (uint32_t id = 1; id <= c->records->len; id++) {
         const JobStatus *status = status_of(c, id);
         bool counts = ever ? status->has_preempt_time && !job_state_is_final(status->state)
                            : status->state == JOB_STATE__FROZEN;
-        if (!counts || !is_behind(c, partition, status) || !displaces_any(c, partition))
+        if (!counts || rank_of(standing) > rank_of(standing_of(c, id)) ||
+            !displaces_any(c, standing))
             continue;
         for (size_t i = 0; i < status->n_shares; i++)
             mask |= node_bit(c, status->shares[i]->node);
@@ -256,55 +101,170 @@ static unsigned nodes_of_frozen(const struct cluster *c, const struct partition 
     return mask;
 }
 
-static uint32_t place_in_line(const struct cluster *c, uint32_t job)
+static bool may_come_first(const struct cluster *c, uint32_t job, struct standing its,
+                           uint32_t other, struct standing others)
 {
-    return status_of(c, job)->queued_after ?: submission_of(c, job)->id;
+    if (rank_of(its) != rank_of(others))
+        return rank_of(its) > rank_of(others);
+    return job != other && may_have_earlier_turn(c, job, its, other, others);
 }
 
-static bool may_come_first(const struct cluster *c, uint32_t job, uint32_t other)
-{
-    uint32_t its = info_of(c, job).priority, others = info_of(c, other).priority;
-    return its != others ? its > others : place_in_line(c, job) <= place_in_line(c, other);
-}
-
-/* The nodes that another waiting job, which does not come later, may be keeping. */
-static unsigned nodes_spoken_for(const struct cluster *c, uint32_t job,
-                                 const struct partition *partition)
+/* The nodes that another waiting job, which does not come later, may be keeping. If it may be
+ * keeping the quota, that is all. */
+static unsigned nodes_spoken_for(const struct cluster *c, uint32_t job, struct standing standing)
 {
     unsigned mask = 0;
+    bool has_quota = standing.qos->limits.cpus || standing.qos->limits.jobs;
     for (uint32_t other = 1; other <= c->records->len; other++) {
         const Submission *submission = submission_of(c, other);
         if (!is_in_line(c, other))
             continue;
         for (size_t i = 0; i < submission->n_partitions; i++) {
-            const struct partition *its = site_find_partition(c->site, submission->partitions[i]);
-            bool is_ahead = rank_in(c, its) > rank_in(c, partition) ||
-                            (rank_in(c, its) == rank_in(c, partition) && other != job &&
-                             may_come_first(c, other, job));
-            if (is_ahead && !partition_displaces(c->site, its, partition))
-                mask |= nodes_of(c, its, false);
+            struct standing its = standing_in(c, other, submission->partitions[i]);
+            if (may_come_first(c, other, its, job, standing) && !displaces(c, its, standing))
+                mask |= has_quota && its.qos == standing.qos ? UINT_MAX
+                                                             : nodes_of(c, its.partition, false);
         }
     }
     return mask;
 }
 
-/* In particular, no owner waits while guests hold what it needs. */
-static void check_that_nobody_waits_needlessly(const struct cluster *c)
+/* A waiting job, in one of its partitions. */
+struct waiter {
+    uint32_t job;
+    struct wish wish;
+    struct standing standing;
+};
+
+/* In particular, no owner waits while guests hold what it needs, nor a floating share that is
+ * within its limit. */
+static void check_that_it_has_to_wait(const struct cluster *c, const struct waiter *waiter)
+{
+    struct standing its = waiter->standing;
+    struct quota_use use = { 0 };
+    for (uint32_t id = 1; id <= c->records->len; id++)
+        if (job_state_has_attempt(status_of(c, id)->state))
+            count_in_quota(c, id, its.qos, &use);
+    struct spaces spaces = free_spaces(c, &its);
+    set_aside_for_frozen(c, its, &spaces);
+    unsigned up = nodes_of(c, its.partition, true) & ~nodes_of_frozen(c, its, false);
+    if (quota_admits(its.qos, use, waiter->wish) && fits(c, waiter->wish, spaces, up) &&
+        fits(c, waiter->wish, spaces, up & ~nodes_spoken_for(c, waiter->job, its)))
+        fail_msg("job %u waits, and could run in %s", waiter->job, its.partition->name);
+}
+
+static bool is_behind(const struct cluster *c, uint32_t job, const struct waiter *waiter)
+{
+    const Submission *submission = submission_of(c, job);
+    for (size_t i = 0; i < submission->n_partitions; i++)
+        if (may_come_first(c, job, standing_in(c, job, submission->partitions[i]), waiter->job,
+                           waiter->standing))
+            return false;
+    return submission != submission_of(c, waiter->job);
+}
+
+static bool has_jumped(const struct cluster *c, uint32_t job, const struct waiter *waiter)
+{
+    for (unsigned i = 0; i < c->launched->len; i++)
+        if (g_array_index(c->launched, uint32_t, i) == job)
+            return is_behind(c, job, waiter) &&
+                   !displaces(c, waiter->standing, standing_of(c, job));
+    return false;
+}
+
+/* Whether time limits do not say when all tenants leave, or did not until this event. */
+static bool is_vague(const struct cluster *c, const struct waiter *waiter)
+{
+    for (uint32_t id = 1; id <= c->records->len; id++) {
+        const struct record *record = record_of(c, id);
+        JobState state = record->status->state;
+        if (state == JOB_STATE__FROZEN || state == JOB_STATE__COMPLETING ||
+            (state == JOB_STATE__DISPLACED && waiter->standing.qos->index &&
+             standing_of(c, id).qos == waiter->standing.qos) ||
+            (record->is_unchecked && record->former && record->former->state == JOB_STATE__FROZEN))
+            return true;
+    }
+    return false;
+}
+
+/* If each tenant leaves at its limit. Nobody can count on the end of one that could displace it. */
+static bool fits_at(const struct cluster *c, const struct waiter *waiter, int64_t time,
+                    bool with_jumpers)
+{
+    struct standing its = waiter->standing;
+    struct spaces spaces = idle_spaces(c);
+    struct quota_use use = { 0 };
+    for (uint32_t id = 1; id <= c->records->len; id++) {
+        if (!is_tenant(status_of(c, id)) || (!with_jumpers && has_jumped(c, id, waiter)))
+            continue;
+        if (limit_of(c, id) > time)
+            count_in_quota(c, id, its.qos, &use);
+        if (limit_of(c, id) > time || displaces(c, standing_of(c, id), its) ||
+            is_cut_off(c, status_of(c, id)))
+            withhold(c, id, &its, &spaces);
+    }
+    return quota_admits(its.qos, use, waiter->wish) &&
+           fits(c, waiter->wish, spaces, nodes_of(c, its.partition, true));
+}
+
+/* INT64_MAX if time limits promise none. */
+static int64_t earliest_start(const struct cluster *c, const struct waiter *waiter,
+                              bool with_jumpers)
+{
+    int64_t earliest = INT64_MAX;
+    for (uint32_t id = 1; id <= c->records->len; id++)
+        if (is_tenant(status_of(c, id)) && limit_of(c, id) < earliest &&
+            fits_at(c, waiter, limit_of(c, id), with_jumpers))
+            earliest = limit_of(c, id);
+    return fits_at(c, waiter, c->now, with_jumpers) ? c->now : MAX(earliest, c->now);
+}
+
+unsigned backfills_judged;
+
+static void check_that_backfill_has_not_delayed(const struct cluster *c,
+                                                const struct waiter *waiter)
+{
+    const JobRequest *request = submission_of(c, waiter->job)->request;
+    bool any_jumped = false;
+    for (unsigned i = 0; i < c->launched->len; i++)
+        any_jumped |= has_jumped(c, g_array_index(c->launched, uint32_t, i), waiter);
+    /* The start of another may be what has let it join the line. */
+    bool is_new = request->n_dependencies && status_of(c, waiter->job)->eligible_time == c->now;
+    if (!any_jumped || is_new || is_vague(c, waiter) ||
+        (nodes_spoken_for(c, waiter->job, waiter->standing) &
+         nodes_of(c, waiter->standing.partition, true)))
+        return;
+    int64_t promised = earliest_start(c, waiter, false), now = earliest_start(c, waiter, true);
+    backfills_judged += promised != INT64_MAX;
+    if (now > promised)
+        fail_msg("job %u could have started in %s at %" PRId64 ", and now only at %" PRId64,
+                 waiter->job, waiter->standing.partition->name, promised, now);
+}
+
+static void check_waiting_jobs(const struct cluster *c)
 {
     for (uint32_t job = 1; job <= c->records->len; job++) {
-        struct wish wish;
+        struct waiter waiter = { .job = job };
         const Submission *submission = submission_of(c, job);
-        if (!is_in_line(c, job) || !recall_wish(c, job, &wish))
+        if (!is_in_line(c, job) || !recall_wish(c, job, &waiter.wish))
             continue;
         for (size_t i = 0; i < submission->n_partitions; i++) {
-            const struct partition *its = site_find_partition(c->site, submission->partitions[i]);
-            struct spaces spaces = free_spaces(c, its);
-            set_aside_for_frozen(c, its, &spaces);
-            unsigned up = nodes_of(c, its, true) & ~nodes_of_frozen(c, its, false);
-            if (fits(c, wish, spaces, up) &&
-                fits(c, wish, spaces, up & ~nodes_spoken_for(c, job, its)))
-                fail_msg("job %u waits, and could run in %s", job, its->name);
+            waiter.standing = standing_in(c, job, submission->partitions[i]);
+            check_that_it_has_to_wait(c, &waiter);
+            check_that_backfill_has_not_delayed(c, &waiter);
         }
+    }
+}
+
+static void keep_to(const struct cluster *c, struct spaces *spaces, const struct spaces *most,
+                    unsigned nodes)
+{
+    for (unsigned i = 0; i < c->site->node_count; i++) {
+        struct space *space = &spaces->on[i];
+        if (nodes >> i & 1)
+            *space = (struct space){ MIN(space->cpus, most->on[i].cpus),
+                                     MIN(space->memory, most->on[i].memory),
+                                     MIN(space->gpus, most->on[i].gpus) };
     }
 }
 
@@ -314,15 +274,17 @@ static void check_that_no_victim_was_needless(const struct cluster *c)
     if (!c->claimant || !recall_wish(c, c->claimant, &wish))
         return;
     const JobStatus *status = status_of(c, c->claimant);
-    const struct partition *its = site_find_partition(c->site, status->partition);
-    unsigned open = nodes_of(c, its, true) & ~nodes_spoken_for(c, c->claimant, its) &
+    struct standing its = standing_of(c, c->claimant);
+    if (wish.exclusive && its.qos->limits.cpus)
+        return; /* Other nodes may have been too large for its quota. */
+    unsigned open = nodes_of(c, its.partition, true) & ~nodes_spoken_for(c, c->claimant, its) &
                     ~nodes_of_frozen(c, its, true);
     /* A job that has just started in one partition may have kept nodes in another until then. */
     for (uint32_t id = 1; id <= c->records->len; id++)
         if (submission_of(c, id)->n_partitions > 1 && status_of(c, id)->attempt_start == c->now)
             open = 0;
-    for (size_t i = 0; i < status->n_shares; i++)
-        open |= node_bit(c, status->shares[i]->node);
+    struct spaces taken = { 0 };
+    add_shares(c, status, (struct factor){ 1, 1 }, &taken);
     for (unsigned i = 0; i < c->victims->len; i++) {
         uint32_t victim = g_array_index(c->victims, uint32_t, i);
         struct spaces spaces = free_spaces(c, NULL);
@@ -331,7 +293,8 @@ static void check_that_no_victim_was_needless(const struct cluster *c)
         bool was_frozen = record_of(c, victim)->former->state == JOB_STATE__FROZEN;
         add_shares(c, status, (struct factor){ 1, 1 }, &spaces);
         add_shares(c, its_status, (struct factor){ -!was_frozen, -!stays }, &spaces);
-        if (fits(c, wish, spaces, open))
+        keep_to(c, &spaces, &taken, ~open);
+        if (fits(c, wish, spaces, nodes_of(c, its.partition, true)))
             fail_msg("job %u did not need job %u to go", c->claimant, victim);
     }
 }
@@ -384,7 +347,11 @@ static void check_that_the_records_are_all_there_is(const struct cluster *c)
 void check_invariants(const struct cluster *c)
 {
     check_allocation(c, c->core);
-    check_that_nobody_waits_needlessly(c);
+    for (unsigned i = 0; i < c->site->qos_count; i++)
+        check_quota(c, &c->site->qoses[i]);
+    check_eligibility(c);
+    check_indexes(c);
+    check_waiting_jobs(c);
     check_that_no_victim_was_needless(c);
     check_that_no_job_stays_frozen_needlessly(c);
     check_protocol(c);

@@ -94,7 +94,8 @@ static void check_that_no_work_is_lost_needlessly(const struct cluster *c, uint3
     if (!record->is_unchecked || !before)
         return;
     record->is_unchecked = false;
-    if (now->restarts == before->restarts && now->state <= JOB_STATE__CANCELLED)
+    if (now->restarts == before->restarts &&
+        (now->state <= JOB_STATE__CANCELLED || now->state == JOB_STATE__DEADLINE))
         return;
     enum preempt_mode mode = site_find_partition(c->site, before->partition)->preempt_mode;
     if (!record->has_mishap && request->checkpoint && !request->interactive &&
