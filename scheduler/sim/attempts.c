@@ -109,6 +109,8 @@ static void account(struct attempts *attempts, int64_t now, struct job *job)
         job->counted_ms += MAX(MIN(now, attempts->last_arrival) - job->since, 0);
     } else if (job->phase == DUMPING) {
         losses->dumping += work_of(cpus, now - job->since);
+    } else if (job->phase == QUEUED && job->attempt > 1) {
+        losses->away_ms += now - job->since;
     }
 }
 

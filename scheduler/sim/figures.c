@@ -63,6 +63,11 @@ double waits_mean_slowdown(const struct waits *waits)
     return ratio(waits->slowdowns, waits->ms->len);
 }
 
+double losses_mean_return_s(const struct losses *losses)
+{
+    return ratio((double)losses->away_ms / 1000, losses->displacements);
+}
+
 double figures_utilisation(const struct figures *figures)
 {
     return ratio(figures->kept_work, figures->capacity);

@@ -20,6 +20,7 @@ struct losses {
     double held_up; /* By jobs that waited for the memory of guests that were being dumped. */
     unsigned displacements;
     unsigned restarts; /* From the top. */
+    int64_t away_ms;   /* That displaced guests then stood in the queue, in all. */
 };
 
 struct figures {
@@ -44,6 +45,7 @@ void waits_add(struct waits *waits, int64_t wait_ms, int64_t run_ms, uint32_t cp
 double waits_mean_s(const struct waits *waits);
 double waits_quantile_s(const struct waits *waits, double quantile);
 double waits_mean_slowdown(const struct waits *waits);
+double losses_mean_return_s(const struct losses *losses);
 double figures_utilisation(const struct figures *figures);
 
 /* What guests lost. Time held up is not part of it. */

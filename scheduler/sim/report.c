@@ -65,6 +65,7 @@ static GArray *site_rows(const struct figures *figures)
         { "owners_as_guests_cpu_h", "    their work", CPU_HOURS, figures->demoted_work },
         { "displacements", "Displacements", COUNT, losses->displacements },
         { "restarts", "  with a restart", COUNT, losses->restarts },
+        { "mean_return_s", "  mean time to return", SECONDS, losses_mean_return_s(losses) },
         { "lost_cpu_h", "Guests' lost work", CPU_HOURS, losses_total(losses) },
         { "discarded_cpu_h", "  discarded", CPU_HOURS, losses->discarded },
         { "dump_cpu_h", "  dumping", CPU_HOURS, losses->dumping },

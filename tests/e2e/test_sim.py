@@ -201,6 +201,7 @@ def test_the_three_policies_on_one_reclaim(site):
     assert (checkpoint["displacements"], checkpoint["restarts"]) == (1, 0)
     assert checkpoint["lost_cpu_h"] == approx(10 * 20.2 / HOUR)
     assert checkpoint["owner_mean_wait_s"] == approx(10.1)
+    assert requeue["mean_return_s"] == checkpoint["mean_return_s"] == 100
     assert checkpoint["held_up_cpu_h"] == approx(10 * 10.1 / HOUR)
     assert checkpoint["guest_mean_wait_s"] == approx(120.2 / 2)
 
