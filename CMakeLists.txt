@@ -19,7 +19,6 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 enable_testing()
-foreach(folder common partitions scheduler checkpoint executor cli tests/unit tests/fake_cuda)
+foreach(folder common partitions scheduler checkpoint executor cli tests/unit tests/fake_cuda tests/bench)
   add_subdirectory(${folder})
 endforeach()
-add_executable(bench-holder tests/bench/holder.c)
