@@ -46,41 +46,34 @@ static int connect_to(const char *folder, struct error *err)
     return fd;
 }
 
-/* Moves the rows of the earlier replies to the front of the latest. */
-static void take_earlier_jobs(Reply *latest, Reply *earlier)
-{
-    size_t count = earlier->n_jobs + latest->n_jobs;
-    JobInfo **jobs = xreallocarray(take_pointer(&earlier->jobs), count + 1, sizeof(JobInfo *));
-    for (size_t i = 0; i < latest->n_jobs; i++)
-        jobs[earlier->n_jobs + i] = latest->jobs[i];
-    free(latest->jobs);
-    latest->jobs = jobs;
-    latest->n_jobs = count;
-    earlier->n_jobs = 0;
-    if (!latest->has_now && earlier->has_now)
-        MESSAGE_SET(latest, now, earlier->now);
-}
+/* How a request's Replies are taken. All zeros: only one comes, and it goes to malloc. */
+struct reception {
+    struct arena *arena; /* Takes a listing, whose Replies are gathered into one. */
+    int *rest;           /* Gets the connection, on which more may follow the first. */
+};
 
-static int receive_replies(int fd, bool only_first, Reply **out)
+static Reply *receive_listing(int fd, ProtobufCAllocator *allocator)
 {
-    automessage Reply *gathered = NULL;
+    autofree JobInfo **jobs = NULL;
+    size_t count = 0;
+    Reply *reply = NULL;
     do {
-        Reply *reply = message_receive(fd, &reply__descriptor);
+        reply = message_receive_with(allocator, fd, &reply__descriptor);
         if (!reply)
-            return -errno;
-        if (gathered)
-            take_earlier_jobs(reply, gathered);
-        message_free(gathered);
-        gathered = reply;
-    } while (!only_first && gathered->more && !gathered->error);
-    *out = take_pointer(&gathered);
-    return 0;
+            return NULL;
+        jobs = xreallocarray(jobs, count + reply->n_jobs + 1, sizeof(JobInfo *));
+        for (size_t i = 0; i < reply->n_jobs; i++)
+            jobs[count++] = reply->jobs[i];
+    } while (reply->more && !reply->error);
+    size_t size = count * sizeof(JobInfo *);
+    reply->jobs = memcpy(allocator->alloc(allocator->allocator_data, size), jobs, size);
+    reply->n_jobs = count;
+    return reply;
 }
 
-/* A patience of 0 has no limit. With `rest`, it stops at the first Reply and leaves the connection
- * there. */
-static int exchange(const char *folder, const Request *request, int patience_s, int *rest,
-                    Reply **out, struct error *err)
+/* A patience of 0 has no limit. */
+static int exchange(const char *folder, const Request *request, int patience_s,
+                    struct reception how, Reply **out, struct error *err)
 {
     autoclose int fd = connect_to(folder, err);
     if (fd < 0)
@@ -89,26 +82,31 @@ static int exchange(const char *folder, const Request *request, int patience_s, 
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
 
-    automessage Reply *reply = NULL;
+    Reply *reply = NULL;
     int result = message_send(fd, request);
-    if (result == 0)
-        result = receive_replies(fd, rest != NULL, &reply);
+    if (result == 0) {
+        reply = how.arena ? receive_listing(fd, arena_allocator(how.arena))
+                          : message_receive(fd, &reply__descriptor);
+        result = reply ? 0 : -errno;
+    }
     if (result == -EAGAIN)
         return error_set(err, ETIMEDOUT, "the scheduler in %s has not answered for %d seconds",
                          folder, patience_s);
     if (!reply)
         return error_set(err, -result, "lost the scheduler in %s: %s", folder, strerror(-result));
-    if (reply->error)
+    if (reply->error) {
+        automessage Reply *refusal = how.arena ? NULL : reply;
         return error_set(err, EREMOTE, "%s", reply->error);
-    if (rest)
-        *rest = take_fd(&fd);
-    *out = take_pointer(&reply);
+    }
+    if (how.rest)
+        *how.rest = take_fd(&fd);
+    *out = reply;
     return 0;
 }
 
 int scheduler_call_once(const char *folder, const Request *request, Reply **out, struct error *err)
 {
-    return exchange(folder, request, SINGLE_TRY_PATIENCE_S, NULL, out, err);
+    return exchange(folder, request, SINGLE_TRY_PATIENCE_S, (struct reception){ 0 }, out, err);
 }
 
 static time_t monotonic_seconds(void)
@@ -130,7 +128,8 @@ static bool socket_is_unusable(int result)
     return result == -ENOENT || result == -EACCES;
 }
 
-static int exchange_patiently(const Request *request, int *rest, Reply **out, struct error *err)
+static int exchange_patiently(const Request *request, struct reception how, Reply **out,
+                              struct error *err)
 {
     if (request__get_packed_size(request) > MAX_MESSAGE_BYTES)
         return error_set(err, EMSGSIZE, "the request is larger than the limit of %d MiB",
@@ -140,7 +139,7 @@ static int exchange_patiently(const Request *request, int *rest, Reply **out, st
     time_t deadline = monotonic_seconds() + patience_s;
     unsigned pause_ms = FIRST_PAUSE_MS;
     for (int previous = 0;;) {
-        int result = exchange(cluster_folder(), request, patience_s, rest, out, err);
+        int result = exchange(cluster_folder(), request, patience_s, how, out, err);
         if (socket_is_unusable(result) ? socket_is_unusable(previous) : !scheduler_is_away(result))
             return result;
         if (patience_s && monotonic_seconds() > deadline)
@@ -153,11 +152,18 @@ static int exchange_patiently(const Request *request, int *rest, Reply **out, st
 
 int scheduler_call(const Request *request, Reply **out, struct error *err)
 {
-    return exchange_patiently(request, NULL, out, err);
+    return exchange_patiently(request, (struct reception){ 0 }, out, err);
+}
+
+int scheduler_list(const Request *request, struct arena *arena, Reply **out, struct error *err)
+{
+    return exchange_patiently(request, (struct reception){ .arena = arena }, out, err);
 }
 
 int scheduler_subscribe(const Request *request, Reply **out, struct error *err)
 {
     int rest = -1;
-    return exchange_patiently(request, &rest, out, err) < 0 ? -err->code : rest;
+    return exchange_patiently(request, (struct reception){ .rest = &rest }, out, err) < 0
+               ? -err->code
+               : rest;
 }

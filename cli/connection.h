@@ -1,8 +1,8 @@
-/* Requests to the scheduler. The Replies to one request are gathered into one, so a caller sees a
- * whole listing or none. The caller frees *out with message_free(). A Reply that holds an error
+/* Requests to the scheduler. The caller frees *out with message_free(). A Reply that holds an error
  * gives -EREMOTE, with its sentence in err. */
 #pragma once
 
+#include "common/arena.h"
 #include "common/error.h"
 #include "common/wire/client.pb-c.h"
 
@@ -12,6 +12,10 @@ const char *cluster_folder(void);
 /* Rides out a restart of the scheduler by sending the request again, for up to a minute; AwaitJob
  * has no limit. Fails without that wait if the cluster's folder has no socket. */
 int scheduler_call(const Request *request, Reply **out, struct error *err);
+
+/* The same for ListJobs. Its Replies are gathered into one, which lies in the arena, so a caller
+ * sees a whole listing or none. */
+int scheduler_list(const Request *request, struct arena *arena, Reply **out, struct error *err);
 
 /* One try, at the cluster in this folder. Gives -ENOENT if there is no socket, -ECONNREFUSED if
  * nobody listens on it, and -ETIMEDOUT after ten seconds of silence. */

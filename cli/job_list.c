@@ -119,7 +119,7 @@ static void add_job(struct job_list *list, const struct job_filter *filter,
         add_tasks(list, row, &wanted_tasks[array - filter->ids.items], filter->unfold_arrays);
 }
 
-struct job_list job_list_select(struct job_filter *filter, Reply *reply)
+struct job_list job_list_select(struct job_filter *filter, const Reply *reply)
 {
     job_ids_merge(&filter->ids);
     size_t id_count = filter->ids.count;
@@ -161,16 +161,20 @@ int job_list_load(struct job_filter *filter, struct job_list *out, struct error 
     request.list_jobs = &list_jobs;
 
     Reply *reply = NULL;
-    if (scheduler_call(&request, &reply, err) < 0)
+    struct arena *arena = arena_new();
+    if (scheduler_list(&request, arena, &reply, err) < 0) {
+        arena_free(arena);
         return -err->code;
+    }
     *out = job_list_select(filter, reply);
+    out->arena = arena;
     return 0;
 }
 
 void job_list_clear(struct job_list *list)
 {
     free(list->rows);
-    message_free(list->reply);
+    arena_free(list->arena);
     words_clear(&list->texts);
     *list = (struct job_list){ 0 };
 }

@@ -44,14 +44,15 @@ struct job_list {
     struct job_row *rows; /* They borrow from the rest. */
     size_t count;
     size_t capacity;
-    Reply *reply;
+    const Reply *reply;
+    struct arena *arena; /* In which that lies. May be NULL. */
     struct words texts;
 };
 
 /* Leaves the filter's ids merged. */
 int job_list_load(struct job_filter *filter, struct job_list *out, struct error *err);
 
-/* The second half of job_list_load(). Takes the reply. */
-struct job_list job_list_select(struct job_filter *filter, Reply *reply);
+/* The second half of job_list_load(). Borrows the reply. */
+struct job_list job_list_select(struct job_filter *filter, const Reply *reply);
 
 void job_list_clear(struct job_list *list);

@@ -104,29 +104,57 @@ void table_clear(struct table *table)
     *table = (struct table){ 0 };
 }
 
-/* Most cells are short, and for them this beats a call into stdio. */
-static void put_bytes(const char *text, size_t size, FILE *stream)
+/* Text on its way to a stream. Cells are short, and a call into stdio for each would take longer
+ * than all else. */
+struct line {
+    FILE *stream;
+    size_t length;
+    char text[1024];
+};
+
+static void flush_line(struct line *line)
 {
-    for (size_t i = 0; i < size; i++)
-        putc_unlocked(text[i], stream);
+    fwrite_unlocked(line->text, 1, line->length, line->stream);
+    line->length = 0;
 }
 
-static void put_text(const char *text, FILE *stream)
+static void put_bytes(const char *text, size_t size, struct line *line)
 {
-    put_bytes(text, text ? strlen(text) : 0, stream);
+    if (line->length + size > sizeof line->text)
+        flush_line(line);
+    if (size > sizeof line->text) {
+        fwrite_unlocked(text, 1, size, line->stream);
+        return;
+    }
+    memcpy(line->text + line->length, text, size);
+    line->length += size;
 }
 
-static void put_repeated(char character, size_t count, FILE *stream)
+static void put_text(const char *text, struct line *line)
 {
-    while (count-- > 0)
-        putc_unlocked(character, stream);
+    if (text && *text)
+        put_bytes(text, strlen(text), line);
 }
 
-static bool is_plain_ascii(const char *text)
+static void put_repeated(char character, size_t count, struct line *line)
 {
-    while (*text >= ' ' && *text <= '~')
-        text++;
-    return !*text;
+    while (count > 0) {
+        if (line->length == sizeof line->text)
+            flush_line(line);
+        size_t room = sizeof line->text - line->length, part = count < room ? count : room;
+        memset(line->text + line->length, character, part);
+        line->length += part;
+        count -= part;
+    }
+}
+
+/* How many bytes at its start are printable ASCII. */
+static size_t plain_length(const char *text)
+{
+    size_t length = 0;
+    while (text[length] >= ' ' && text[length] <= '~')
+        length++;
+    return length;
 }
 
 /* The bytes that the first `limit` characters take. *count is how many there were. */
@@ -140,49 +168,59 @@ static size_t measure(const char *text, size_t limit, size_t *count)
     return size;
 }
 
-static void put_cell(const struct column *column, const char *text, bool marks_cut, FILE *stream)
+static void put_cell(const struct column *column, const char *text, bool marks_cut,
+                     struct line *line)
 {
-    autofree char *printable = is_plain_ascii(text) ? NULL : text_printable(text);
-    text = printable ?: text;
-    size_t count = 0;
-    size_t size = measure(text, column->width ?: SIZE_MAX, &count);
+    size_t size = plain_length(text), limit = column->width ?: SIZE_MAX;
+    autofree char *printable = text[size] ? text_printable(text) : NULL;
+    size_t count = size = size < limit ? size : limit;
+    if (printable)
+        size = measure(text = printable, limit, &count);
     size_t padding = column->width ? column->width - count : 0;
     bool marked = marks_cut && text[size];
     if (marked)
         size = measure(text, column->width - 1, &count);
 
-    put_repeated(' ', column->right ? padding : 0, stream);
-    put_bytes(text, size, stream);
-    put_repeated('+', marked, stream);
-    put_repeated(' ', column->right ? 0 : padding, stream);
-    put_text(column->suffix, stream);
+    put_repeated(' ', column->right ? padding : 0, line);
+    put_bytes(text, size, line);
+    put_repeated('+', marked, line);
+    put_repeated(' ', column->right ? 0 : padding, line);
+    put_text(column->suffix, line);
+}
+
+static void end_line(struct line *line)
+{
+    put_bytes("\n", 1, line);
+    flush_line(line);
 }
 
 void table_print_titles(const struct table *table, FILE *stream)
 {
-    put_text(table->prefix, stream);
+    struct line line = { .stream = stream };
+    put_text(table->prefix, &line);
     for (size_t i = 0; i < table->count; i++) {
         const struct field *field = table->columns[i].field;
-        put_cell(&table->columns[i], field->title ?: field->name, false, stream);
+        put_cell(&table->columns[i], field->title ?: field->name, false, &line);
     }
-    putc_unlocked('\n', stream);
+    end_line(&line);
     if (!table->ruled)
         return;
     for (size_t i = 0; i < table->count; i++) {
-        put_repeated('-', table->columns[i].width, stream);
-        put_text(table->columns[i].suffix, stream);
+        put_repeated('-', table->columns[i].width, &line);
+        put_text(table->columns[i].suffix, &line);
     }
-    putc_unlocked('\n', stream);
+    end_line(&line);
 }
 
 void table_print_row(const struct table *table, const void *row, FILE *stream)
 {
     struct cell cell = { 0 };
-    put_text(table->prefix, stream);
+    struct line line = { .stream = stream };
+    put_text(table->prefix, &line);
     for (size_t i = 0; i < table->count; i++) {
         const char *text = field_value(table->columns[i].field, row, &cell);
-        put_cell(&table->columns[i], text ?: table->absent, table->marks_cuts, stream);
+        put_cell(&table->columns[i], text ?: table->absent, table->marks_cuts, &line);
     }
-    putc_unlocked('\n', stream);
+    end_line(&line);
     cell_clear(&cell);
 }

@@ -4,6 +4,7 @@
 
 #include "cli/table.h"
 #include "cli/words.h"
+#include "common/arena.h"
 #include "common/text.h"
 
 enum {
@@ -161,35 +162,78 @@ struct sort_key {
     bool descending;
 };
 
-struct sort_order {
-    struct sort_key *keys;
-    size_t count;
-    int (*tie_break)(const void *, const void *);
-    struct cell cells[2];
+/* What a row has for one key. */
+union sort_value {
+    int64_t rank;
+    const char *text;
 };
 
-static int compare_field(const struct field *field, const void *a, const void *b,
-                         struct cell cells[2])
+struct sort_order {
+    const struct sort_key *keys;
+    size_t count;
+    union sort_value *values; /* Each row's in turn. */
+};
+
+/* Each is worked out once. Neighbours mostly have the same text, and then share it. */
+static void find_values(const struct sort_order *order, const char *rows, size_t count, size_t size,
+                        struct arena *texts)
 {
-    if (field->rank) {
-        int64_t left = field->rank(a);
-        int64_t right = field->rank(b);
-        return (left > right) - (left < right);
-    }
-    const char *left = field_value(field, a, &cells[0]) ?: "";
-    const char *right = field_value(field, b, &cells[1]) ?: "";
-    return strcmp(left, right) == 0 ? 0 : strverscmp(left, right);
+    struct cell cell = { 0 };
+    union sort_value *value = order->values;
+    for (size_t row = 0; row < count; row++)
+        for (size_t key = 0; key < order->count; key++, value++) {
+            const struct field *field = order->keys[key].field;
+            if (field->rank) {
+                value->rank = field->rank(rows + row * size);
+                continue;
+            }
+            const char *text = field_value(field, rows + row * size, &cell) ?: "";
+            const char *above = row ? (value - order->count)->text : NULL;
+            value->text = above && strcmp(above, text) == 0 ? above : arena_copy_text(texts, text);
+        }
+    cell_clear(&cell);
 }
 
-static int compare_rows(const void *a, const void *b, void *context)
+static int compare_indexes(const void *left, const void *right, void *context)
 {
-    struct sort_order *order = context;
+    const struct sort_order *order = context;
+    size_t first = *(const size_t *)left, second = *(const size_t *)right;
+    const union sort_value *a = &order->values[first * order->count];
+    const union sort_value *b = &order->values[second * order->count];
     for (size_t i = 0; i < order->count; i++) {
-        int result = compare_field(order->keys[i].field, a, b, order->cells);
+        int result = 0;
+        if (order->keys[i].field->rank)
+            result = (a[i].rank > b[i].rank) - (a[i].rank < b[i].rank);
+        else if (a[i].text != b[i].text)
+            result = strverscmp(a[i].text, b[i].text);
         if (result != 0)
             return order->keys[i].descending ? -result : result;
     }
-    return order->tie_break(a, b);
+    return (first > second) - (first < second);
+}
+
+static void sort_rows(struct sort_order order, char *rows, size_t count, size_t size,
+                      int (*tie_break)(const void *, const void *))
+{
+    size_t in_order = 1;
+    while (in_order < count && tie_break(rows + (in_order - 1) * size, rows + in_order * size) <= 0)
+        in_order++;
+    if (in_order < count)
+        qsort(rows, count, size, tie_break);
+
+    autofree union sort_value *values = order.values =
+        xcalloc(count * order.count + 1, sizeof *values);
+    struct arena *texts = arena_new();
+    find_values(&order, rows, count, size, texts);
+    autofree size_t *indexes = xcalloc(count, sizeof *indexes);
+    for (size_t i = 0; i < count; i++)
+        indexes[i] = i;
+    qsort_r(indexes, count, sizeof *indexes, compare_indexes, &order);
+    arena_free(texts);
+
+    autofree char *unsorted = memcpy(xreallocarray(NULL, count, size), rows, count * size);
+    for (size_t i = 0; i < count; i++)
+        memcpy(rows + i * size, unsorted + indexes[i] * size, size);
 }
 
 int table_sort(const struct field *fields, const char *keys, void *rows, size_t count, size_t size,
@@ -207,10 +251,7 @@ int table_sort(const struct field *fields, const char *keys, void *rows, size_t 
             return error_prefix(err, "cannot sort");
     }
 
-    struct sort_order order = { .keys = parsed, .count = names.count, .tie_break = tie_break };
     if (count > 1)
-        qsort_r(rows, count, size, compare_rows, &order);
-    cell_clear(&order.cells[0]);
-    cell_clear(&order.cells[1]);
+        sort_rows((struct sort_order){ parsed, names.count, NULL }, rows, count, size, tie_break);
     return 0;
 }

@@ -1,6 +1,6 @@
 # What every program shares. It needs nothing but libc, so that commands start quickly.
 sublet_library(common
-  clock.c cluster_dir.c dependency_text.c error.c file.c log.c hostlist.c id_set.c job_environment.c
+  arena.c clock.c cluster_dir.c dependency_text.c error.c file.c log.c hostlist.c id_set.c job_environment.c
   job_files.c job_process.c job_state.c memory.c message.c task_set.c text.c units.c)
 sublet_schema(common wire/client.proto wire/job.proto wire/node.proto wire/step.proto)
 target_link_libraries(common PUBLIC ${PROTOBUF_C_ARCHIVE})

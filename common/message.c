@@ -68,6 +68,12 @@ int message_send(int socket_fd, const void *message)
 
 void *message_receive(int fd, const ProtobufCMessageDescriptor *type)
 {
+    return message_receive_with(NULL, fd, type);
+}
+
+void *message_receive_with(ProtobufCAllocator *allocator, int fd,
+                           const ProtobufCMessageDescriptor *type)
+{
     uint8_t header[FRAME_HEADER_BYTES];
     int result = fd_read_exactly(fd, header, sizeof header);
     void *message = NULL;
@@ -75,7 +81,7 @@ void *message_receive(int fd, const ProtobufCMessageDescriptor *type)
         size_t size = frame_length(header);
         autofree uint8_t *data = xreallocarray(NULL, size, 1);
         result = fd_read_exactly(fd, data, size);
-        message = result == 0 ? message_unpack(type, data, size) : NULL;
+        message = result == 0 ? protobuf_c_message_unpack(type, allocator, size, data) : NULL;
     }
     if (!message)
         errno = result < 0 ? -result : EBADMSG;

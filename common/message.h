@@ -37,6 +37,10 @@ int message_send(int socket_fd, const void *message);
 /* Returns NULL with errno set: EPIPE at the end of the stream, EBADMSG for a bad frame. */
 void *message_receive(int fd, const ProtobufCMessageDescriptor *type);
 
+/* The same, in memory from the allocator, or if that is NULL, from malloc. */
+void *message_receive_with(ProtobufCAllocator *allocator, int fd,
+                           const ProtobufCMessageDescriptor *type);
+
 /* The file is private, holds no frame header, and appears whole or not at all. It is not synced. */
 int message_save(int dir_fd, const char *path, const void *message, struct error *err);
 void *message_load(int dir_fd, const char *path, const ProtobufCMessageDescriptor *type,

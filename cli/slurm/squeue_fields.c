@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "cli/job_waiting.h"
 #include "cli/slurm/fields.h"
 #include "cli/slurm/job_text.h"
@@ -8,6 +10,14 @@ static const char *state_code(const void *row, struct cell *cell)
     return job_queue_state(job_of(row))->code;
 }
 
+/* The scheduler's reasons are single words, far shorter than a cell. */
+static const char *in_parentheses(struct cell *cell, const char *word)
+{
+    cell->brief[0] = '(';
+    memcpy(mempcpy(cell->brief + 1, word, strnlen(word, sizeof cell->brief - 3)), ")", 2);
+    return cell->brief;
+}
+
 static const char *nodes_or_reason(const void *row, struct cell *cell)
 {
     switch (status_of(row)->state) {
@@ -16,7 +26,7 @@ static const char *nodes_or_reason(const void *row, struct cell *cell)
     case JOB_STATE__TIMEOUT:
     case JOB_STATE__OUT_OF_MEMORY:
     case JOB_STATE__DEADLINE:
-        return cell_format(cell, "(%s)", job_reason(job_of(row)));
+        return in_parentheses(cell, job_reason(job_of(row)));
     default:
         return job_text_node_list(row, cell);
     }

@@ -193,6 +193,20 @@ uint32_t core_next_job(const struct core *core, uint32_t after)
     return next ? GPOINTER_TO_UINT(g_tree_node_key(next)) : 0;
 }
 
+size_t core_next_jobs(const struct core *core, uint32_t after, struct job_entry *entries,
+                      size_t most)
+{
+    size_t count = 0;
+    for (GTreeNode *next = g_tree_upper_bound(core->jobs, GUINT_TO_POINTER(after));
+         next && count < most; next = g_tree_node_next(next)) {
+        const struct job *job = g_tree_node_value(next);
+        entries[count++] =
+            (struct job_entry){ job->id, job->submission->uid,
+                                job->status && job_state_is_final(job->status->state), job };
+    }
+    return count;
+}
+
 void core_jobs_named(const struct core *core, uint32_t id, GArray *ids)
 {
     const struct submission *submission =

@@ -144,6 +144,20 @@ void core_add_totals(struct core *core, JobInfo *job);
 /* The lowest id of a job above `after`, or 0. */
 uint32_t core_next_job(const struct core *core, uint32_t after);
 
+/* Enough of a job to tell whether it is wanted. */
+struct job_entry {
+    uint32_t id, uid;
+    bool has_ended;
+    const struct job *job;
+};
+
+/* Fills in those with the lowest ids above `after`, and returns how many. */
+size_t core_next_jobs(const struct core *core, uint32_t after, struct job_entry *entries,
+                      size_t most);
+
+/* Appends what core_describe_job() gives, packed. For most waiting jobs that is far quicker. */
+void core_pack_job(const struct core *core, const struct job_entry *entry, ProtobufCBuffer *out);
+
 /* Appends the uint32_t ids of the job with this id and, if it names an array, of all its tasks. */
 void core_jobs_named(const struct core *core, uint32_t id, GArray *ids);
 

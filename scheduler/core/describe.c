@@ -185,6 +185,25 @@ bool core_describe_job(const struct core *core, uint32_t id, JobInfo *out)
     return true;
 }
 
+void core_pack_job(const struct core *core, const struct job_entry *entry, ProtobufCBuffer *out)
+{
+    const struct job *job = entry->job;
+    JobInfo info = JOB_INFO__INIT;
+    if (!job->packed || !described_shape(job)) {
+        core_describe_job(core, job->id, &info);
+        job_info__pack_to_buffer(&info, out);
+        return;
+    }
+    describe_wait(core, job, &info);
+    JobWait wait = JOB_WAIT__INIT;
+    wait.reason = info.reason;
+    MESSAGE_SET(&wait, priority, info.priority);
+    if (info.has_expected_start)
+        MESSAGE_SET(&wait, expected_start, info.expected_start);
+    out->append(out, job->packed->size, job->packed->data);
+    job_wait__pack_to_buffer(&wait, out);
+}
+
 void core_describe_factors(const struct core *core, uint32_t id, GArray *factors)
 {
     const struct job *job = g_tree_lookup(core->jobs, GUINT_TO_POINTER(id));

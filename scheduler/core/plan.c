@@ -14,6 +14,7 @@ struct outlook {
     struct room room;
     unsigned tenant, claim; /* The next of each to end. */
     int64_t time;           /* When it has this room. */
+    bool all_leave;         /* It can count on the end of every tenant. */
     unsigned offer;         /* From 1, once it has been offered. */
     uint64_t plan;          /* Which one it belongs to. */
 };
@@ -59,6 +60,7 @@ static struct outlook outlook_of(const struct onlooker *onlooker, const struct n
         .node = node,
         .room = onlooker->queue->reach->rooms[node->index],
         .time = onlooker->core->now,
+        .all_leave = room_holds(onlooker->queue->prospect->rooms[node->index], node->size),
     };
     if (!node_takes_jobs(node) || !yield_to_frozen(onlooker->queue, node, &outlook.room))
         return (struct outlook){ node, .tenant = node->tenants->len, .claim = node->claims->len };
@@ -83,14 +85,14 @@ static int64_t next_change(const struct outlook *outlook)
 }
 
 /* What its end adds to the queue's reach. */
-static struct room gain_from(const struct onlooker *onlooker, const struct node *node,
+static struct room gain_from(const struct onlooker *onlooker, const struct outlook *outlook,
                              struct tenant tenant)
 {
     const struct core *core = onlooker->core;
     const struct queue *queue = onlooker->queue;
-    if (!node->config)
+    if (!outlook->node->config)
         return tenant.room;
-    if ((queue->prospect->viewer || core->nodes_down) &&
+    if (!outlook->all_leave &&
         tenant_stays_for(core, onlooker->is_hopeful ? NULL : queue, tenant.job))
         return (struct room){ 0 };
     if (queue->displaces_any && may_displace(core, queue, tenant.job))
@@ -107,7 +109,7 @@ static bool advance(const struct onlooker *onlooker, struct outlook *outlook)
         return false;
     outlook->time = MAX(outlook->time, time);
     if (time == next_tenant_end(outlook)) {
-        struct room gain = gain_from(onlooker, node, node_tenant(node, outlook->tenant++));
+        struct room gain = gain_from(onlooker, outlook, node_tenant(node, outlook->tenant++));
         outlook->room = room_add(outlook->room, gain);
     } else if (is_bound_by(onlooker, claim_at(node, outlook->claim++))) {
         outlook->room = room_add(outlook->room, claim_at(node, outlook->claim - 1)->room);
@@ -141,25 +143,24 @@ struct sweep {
 
 static uint64_t key_for(const struct sweep *sweep, int64_t time)
 {
-    /* In eighths of a second, so that even the end of an unlimited job fits. */
-    return time == NEVER ? NO_KEY
-                         : (uint64_t)(MAX(time - sweep->onlooker.core->now, 0) + 124) / 125;
+    /* Coarse enough that even the end of an unlimited job fits. */
+    return time == NEVER ? NO_KEY : (uint64_t)(MAX(time - sweep->onlooker.core->now, 0) + 15) / 16;
 }
 
 /* Nodes that do not suit the job now are not looked at until their first tenant ends. */
 static void enter_nodes(struct sweep *sweep)
 {
+    const struct core *core = sweep->onlooker.core;
     const struct node_set *nodes = &sweep->sight->lane->nodes;
-    const int64_t *first_ends = sweep->onlooker.core->first_ends;
+    struct sight eventual = *sweep->sight;
+    eventual.view = sweep->onlooker.is_hopeful ? core->usable : sweep->onlooker.queue->prospect;
     sweep->first_node = nodes->first * NODES_PER_WORD;
     sweep->changes = tournament_new((nodes->end - nodes->first) * NODES_PER_WORD);
     for (unsigned word = nodes->first; word < nodes->end; word++) {
-        uint64_t suitable = sight_word(sweep->sight, word);
-        for (unsigned node = word * NODES_PER_WORD; node < (word + 1) * NODES_PER_WORD; node++)
-            tournament_enter(&sweep->changes, node - sweep->first_node,
-                             suitable & node_bit(node)   ? 0
-                             : node_set_has(nodes, node) ? key_for(sweep, first_ends[node])
-                                                         : NO_KEY);
+        uint64_t now = sight_word(sweep->sight, word);
+        for_each_node_in_word(node, word, sight_word(&eventual, word)) tournament_enter(
+            &sweep->changes, (unsigned)node - sweep->first_node,
+            now & node_bit((unsigned)node) ? 0 : key_for(sweep, core->first_ends[node]));
     }
     tournament_start(&sweep->changes);
     sweep->plan.nodes_seen = sweep->changes.count / 16;

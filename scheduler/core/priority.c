@@ -6,7 +6,7 @@
 #include "scheduler/core/waiting.h"
 
 enum {
-    JOBS_PER_SLICE = 400,
+    JOBS_PER_SLICE = 128,
     /* Ahead of PriorityCalcPeriod, reckonings take about a thousandth of the time. */
     PAUSE_MS_PER_RECORD = 1,
     LEAST_PAUSE_MS = 900,

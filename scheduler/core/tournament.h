@@ -4,6 +4,7 @@
 
 #include <glib.h>
 #include <stdint.h>
+#include <string.h>
 
 #define NO_KEY UINT64_MAX
 
@@ -14,12 +15,12 @@ struct tournament {
     unsigned index_bits; /* A key ends in its entrant's index. */
 };
 
-/* The caller then enters each, starts it, and in the end frees its keys. */
+/* Nobody is in it yet. The caller enters some, starts it, and in the end clears it. */
 static inline struct tournament tournament_new(unsigned count)
 {
     count = MAX(count, 1);
     struct tournament tournament = { g_new(uint64_t, 2 * count), count, g_bit_storage(count) };
-    tournament.keys[count] = NO_KEY;
+    memset(tournament.keys + count, 0xff, count * sizeof(uint64_t));
     return tournament;
 }
 

@@ -47,16 +47,21 @@ void client_unref(struct client *client)
     g_rc_box_release_full(client, client_clear);
 }
 
-void client_reply(struct client *client, Reply *reply)
+void client_send(struct client *client, const void *reply, bool more)
 {
     if (client_has_gone(client))
         return;
-    MESSAGE_SET(reply, now, wall_clock_ms());
     link_send(client->link, reply);
-    if (!reply->more) {
+    if (!more) {
         message_free(take_pointer(&client->request));
         client->on_leaving = NULL;
     }
+}
+
+void client_reply(struct client *client, Reply *reply)
+{
+    MESSAGE_SET(reply, now, wall_clock_ms());
+    client_send(client, reply, reply->more);
 }
 
 void client_refuse(struct client *client, const struct error *err)

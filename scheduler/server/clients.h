@@ -32,6 +32,9 @@ static inline bool client_has_gone(const struct client *client)
 
 /* Unless the reply has `more`, this ends the request and frees it. */
 void client_reply(struct client *client, Reply *reply);
+/* The same for a message that reads as a Reply. */
+void client_send(struct client *client, const void *reply, bool more);
+
 struct caller caller_of(const struct client *client);
 
 void client_refuse(struct client *client, const struct error *err);

@@ -6,6 +6,7 @@
 
 enum {
     JOBS_PER_PAGE = 256,
+    ROUNDS_PER_PAGE = 8, /* Of as many, while most are not wanted. */
     BYTES_PER_PAGE = 1 << 20,
     MAX_OBSTACLES = 4, /* Each may take a millisecond. */
 };
@@ -22,10 +23,10 @@ struct listing {
 };
 
 struct page {
-    JobInfo jobs[JOBS_PER_PAGE];
-    JobInfo *rows[JOBS_PER_PAGE];
-    size_t count, bytes;
-    GPtrArray *messages; /* Messages to free. */
+    ProtobufCBufferSimple packed;
+    ProtobufCBinaryData rows[JOBS_PER_PAGE]; /* Only their lengths, until it is full. */
+    size_t count;
+    GPtrArray *messages; /* To free. */
     GPtrArray *blocks;   /* And plain memory. */
 };
 
@@ -113,54 +114,95 @@ static void add_extras(struct listing *listing, struct page *page, JobInfo *job)
     }
 }
 
-static bool is_wanted(const ListJobs *query, const JobInfo *job)
+static bool is_wanted(const ListJobs *query, uint32_t uid, bool has_ended)
 {
-    if (job_state_is_final(job->status->state) &&
-        (query->scope == LIST_JOBS__SCOPE__ACTIVE ||
-         (query->scope == LIST_JOBS__SCOPE__HISTORY && job->status->end_time < query->since)))
-        return false;
-    return query->n_uids == 0 || bsearch(&job->submission->uid, query->uids, query->n_uids,
-                                         sizeof(uint32_t), compare_ids);
+    return (!has_ended || query->scope != LIST_JOBS__SCOPE__ACTIVE) &&
+           (query->n_uids == 0 ||
+            bsearch(&uid, query->uids, query->n_uids, sizeof(uint32_t), compare_ids));
 }
 
-/* Returns whether there may be more. */
+static bool has_room(const struct page *page)
+{
+    return page->count < JOBS_PER_PAGE && page->packed.len < BYTES_PER_PAGE;
+}
+
+/* The next two return whether there may be more. */
+
 static bool fill_page(struct listing *listing, struct page *page)
 {
     const struct server *server = listing->client->server;
-    for (int looked_at = 0; looked_at < JOBS_PER_PAGE && page->bytes < BYTES_PER_PAGE;
-         looked_at++) {
+    const ListJobs *query = listing->query;
+    bool is_history = query->scope == LIST_JOBS__SCOPE__HISTORY;
+    for (int looked_at = 0; looked_at < JOBS_PER_PAGE && has_room(page); looked_at++) {
         listing->last = next_id(listing);
         if (!listing->last)
             return false;
-        JobInfo *job = &page->jobs[page->count];
-        bool found = core_describe_job(server->core, listing->last, job) ||
-                     (listing->query->scope == LIST_JOBS__SCOPE__HISTORY &&
-                      read_from_store(server, listing->last, page, job));
-        if (found && is_wanted(listing->query, job)) {
-            add_extras(listing, page, job);
-            page->rows[page->count++] = job;
-            page->bytes += job_info__get_packed_size(job);
-        }
+        JobInfo job;
+        if (!core_describe_job(server->core, listing->last, &job) &&
+            !(is_history && read_from_store(server, listing->last, page, &job)))
+            continue;
+        bool has_ended = job_state_is_final(job.status->state);
+        if (!is_wanted(query, job.submission->uid, has_ended) ||
+            (has_ended && is_history && job.status->end_time < query->since))
+            continue;
+        add_extras(listing, page, &job);
+        page->rows[page->count++].len = job_info__pack_to_buffer(&job, &page->packed.base);
     }
     return true;
+}
+
+/* For the whole queue with no extras, which is what portals and users poll. */
+static bool fill_plain_page(struct listing *listing, struct page *page)
+{
+    const struct core *core = listing->client->server->core;
+    struct job_entry entries[JOBS_PER_PAGE];
+    for (int round = 0; round < ROUNDS_PER_PAGE && has_room(page); round++) {
+        size_t count = core_next_jobs(core, listing->last, entries, JOBS_PER_PAGE);
+        for (size_t i = 0; i < count; i++) {
+            if (!has_room(page))
+                return true;
+            listing->last = entries[i].id;
+            if (!is_wanted(listing->query, entries[i].uid, entries[i].has_ended))
+                continue;
+            size_t before = page->packed.len;
+            core_pack_job(core, &entries[i], &page->packed.base);
+            page->rows[page->count++].len = page->packed.len - before;
+        }
+        if (count < JOBS_PER_PAGE)
+            return false;
+    }
+    return true;
+}
+
+/* Returns whether more is to come. */
+static bool send_one_page(struct listing *listing)
+{
+    const ListJobs *query = listing->query;
+    uint8_t scratch[64 << 10];
+    g_autoptr(GPtrArray) messages = g_ptr_array_new_with_free_func(message_free);
+    g_autoptr(GPtrArray) blocks = g_ptr_array_new_with_free_func(free);
+    struct page page = { PROTOBUF_C_BUFFER_SIMPLE_INIT(scratch), .messages = messages,
+                         .blocks = blocks };
+    bool is_plain = !listing->named && query->scope != LIST_JOBS__SCOPE__HISTORY &&
+                    !query->with_steps && !query->with_starts && !query->with_factors;
+    JobPage reply = JOB_PAGE__INIT;
+    MESSAGE_SET(&reply, more, (is_plain ? fill_plain_page : fill_page)(listing, &page));
+    for (size_t i = 0, offset = 0; i < page.count; offset += page.rows[i++].len)
+        page.rows[i].data = page.packed.data + offset;
+    reply.jobs = page.rows;
+    reply.n_jobs = page.count;
+    MESSAGE_SET(&reply, now, wall_clock_ms());
+    core_rest(listing->client->server->core);
+    client_send(listing->client, &reply, reply.more);
+    PROTOBUF_C_BUFFER_SIMPLE_CLEAR(&page.packed);
+    return reply.more;
 }
 
 static void send_page(void *argument)
 {
     struct listing *listing = argument;
     struct client *client = listing->client;
-    Reply reply = REPLY__INIT;
-    if (!client_has_gone(client)) {
-        g_autoptr(GPtrArray) messages = g_ptr_array_new_with_free_func(message_free);
-        g_autoptr(GPtrArray) blocks = g_ptr_array_new_with_free_func(free);
-        struct page page = { .messages = messages, .blocks = blocks };
-        MESSAGE_SET(&reply, more, fill_page(listing, &page));
-        reply.jobs = page.rows;
-        reply.n_jobs = page.count;
-        client_reply(client, &reply);
-        core_rest(client->server->core);
-    }
-    if (reply.more) {
+    if (!client_has_gone(client) && send_one_page(listing)) {
         client_when_drained(client, send_page, listing);
         return;
     }

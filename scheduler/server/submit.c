@@ -12,28 +12,41 @@
 
 enum {
     TOKEN_BYTES = 16,
+    EXPIRIES_AT_ONCE = 64,
     MAX_DEPENDENCIES = 10 * 1000,
     TOKEN_LIFE_MS = 10 * 60 * 1000, /* Well past the time for which a command tries again. */
     MAX_CONTEXT_BYTES = 4 << 20,    /* More than exec() would take. */
 };
 
 struct receipt {
-    uint8_t token[TOKEN_BYTES];
-    uint32_t uid;
-    uint32_t id;
+    uint32_t token[TOKEN_BYTES / sizeof(uint32_t)];
+    uint32_t uid, id;
     int64_t expiry;
+    struct receipt *younger;
 };
 
 struct submissions {
     struct directory *directory;
-    GTree *receipts; /* Users choose the keys, which rules out a hash table. */
-    GQueue by_age;
+    GHashTable *receipts;
+    struct receipt *oldest, *youngest;
 };
 
-static int compare_receipts(const void *left, const void *right)
+/* Users choose the tokens, so the hash has secret factors. */
+static uint64_t hash_factors[TOKEN_BYTES / sizeof(uint32_t) + 1];
+
+static unsigned hash_receipt(const void *argument)
+{
+    const struct receipt *receipt = argument;
+    uint64_t sum = hash_factors[0] * receipt->uid;
+    for (size_t i = 0; i < ARRAY_LENGTH(receipt->token); i++)
+        sum += hash_factors[i + 1] * receipt->token[i];
+    return (unsigned)(sum >> 32);
+}
+
+static gboolean are_same_receipt(const void *left, const void *right)
 {
     const struct receipt *a = left, *b = right;
-    return memcmp(a->token, b->token, TOKEN_BYTES) ?: (a->uid > b->uid) - (a->uid < b->uid);
+    return a->uid == b->uid && memcmp(a->token, b->token, TOKEN_BYTES) == 0;
 }
 
 static struct receipt receipt_for(uint32_t id, uint32_t uid, ProtobufCBinaryData token)
@@ -46,22 +59,26 @@ static struct receipt receipt_for(uint32_t id, uint32_t uid, ProtobufCBinaryData
 static void remember(void *argument, uint32_t id, uint32_t uid, ProtobufCBinaryData token)
 {
     struct submissions *submissions = argument;
-    for (struct receipt *old;
-         (old = g_queue_peek_head(&submissions->by_age)) && old->expiry < steady_clock_ms();) {
-        g_tree_remove(submissions->receipts, old);
-        free(g_queue_pop_head(&submissions->by_age));
-    }
     struct receipt *receipt = xcalloc(1, sizeof *receipt);
     *receipt = receipt_for(id, uid, token);
-    g_tree_insert(submissions->receipts, receipt, receipt);
-    g_queue_push_tail(&submissions->by_age, receipt);
+    g_hash_table_add(submissions->receipts, receipt);
+    *(submissions->youngest ? &submissions->youngest->younger : &submissions->oldest) = receipt;
+    submissions->youngest = receipt;
+    for (int i = 0;
+         i < EXPIRIES_AT_ONCE && submissions->oldest->expiry < receipt->expiry - TOKEN_LIFE_MS;
+         i++) {
+        autofree struct receipt *old = submissions->oldest;
+        submissions->oldest = old->younger;
+        g_hash_table_remove(submissions->receipts, old);
+    }
 }
 
 struct submissions *submissions_new(struct server *server)
 {
     struct submissions *submissions = xcalloc(1, sizeof *submissions);
     submissions->directory = directory_new(server->loop);
-    submissions->receipts = g_tree_new(compare_receipts);
+    arc4random_buf(hash_factors, sizeof hash_factors);
+    submissions->receipts = g_hash_table_new(hash_receipt, are_same_receipt);
     store_each_token_since(server->store, wall_clock_ms() - TOKEN_LIFE_MS, remember, submissions);
     return submissions;
 }
@@ -154,7 +171,7 @@ static int enqueue(const struct client *client, const struct user *user, uint32_
     const Submit *submit = client->request->submit;
     const Identity *identity = user->identity;
     struct receipt probe = receipt_for(0, identity->uid, submit->token);
-    const struct receipt *earlier = g_tree_lookup(server->submissions->receipts, &probe);
+    const struct receipt *earlier = g_hash_table_lookup(server->submissions->receipts, &probe);
     if (earlier) {
         *id = earlier->id;
         return 0;

@@ -2,7 +2,8 @@
  * queue is kept at that length. Prints, for each kind of event and for all, how many there were and
  * their median, 99th and 99.9th percentile and longest time in microseconds.
  *
- * An event lasts until the core's actions have been taken. All nodes of a job report in one. */
+ * An event lasts until the core's actions have been taken. All nodes of a job report in one.
+ * "All" leaves out ticks, whose number the core chooses itself. */
 #include <time.h>
 
 #include "common/log.h"
@@ -127,10 +128,10 @@ static void end_event(struct bench *bench, enum kind kind)
         if (kind == SUBMISSION && action->kind == ACTION_ORDER)
             kind = RECLAIM;
     }
-    if (bench->is_timing) {
+    if (bench->is_timing)
         g_array_append_val(bench->times[kind], us);
+    if (bench->is_timing && kind != TICK)
         g_array_append_val(bench->times[ALL], us);
-    }
 }
 
 /* An owner of -1 makes it a guest. */
