@@ -5,10 +5,10 @@
 #include "common/message.h"
 #include "scheduler/core/alarms.h"
 #include "scheduler/core/booking.h"
-#include "scheduler/core/dependency.h"
 #include "scheduler/core/dispatch.h"
 #include "scheduler/core/fair_share.h"
 #include "scheduler/core/job.h"
+#include "scheduler/core/namesakes.h"
 #include "scheduler/core/queue.h"
 #include "scheduler/core/quota.h"
 #include "scheduler/core/submission.h"
@@ -106,7 +106,7 @@ struct core *core_new(const struct site *site, uint32_t last_id)
         .jobs = g_tree_new_full(compare_numbers, NULL, NULL, job_free),
         .submissions = g_hash_table_new(NULL, NULL),
         .filters = g_tree_new((GCompareFunc)strcmp),
-        .namesakes = g_tree_new(namesakes_compare),
+        .namesakes = namesakes_new(),
         .dependents = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
         .alarms = g_tree_new(alarms_compare),
         .frozen = g_tree_new(job_compare),
@@ -156,7 +156,7 @@ void core_free(struct core *core)
     g_hash_table_foreach(core->submissions, free_submission, core);
     g_hash_table_unref(core->submissions);
     g_tree_unref(core->filters);
-    g_tree_unref(core->namesakes);
+    g_hash_table_unref(core->namesakes);
     g_hash_table_unref(core->dependents);
     g_tree_unref(core->alarms);
     g_tree_unref(core->frozen);

@@ -21,7 +21,8 @@ void core_free(struct core *core);
 void core_restore_usage(struct core *core, const Consumption *consumption);
 void core_restore_begin(struct core *core, int64_t now);
 void core_restore_submission(struct core *core, Submission *record);
-void core_restore_job(struct core *core, uint32_t submission, JobStatus *status);
+void core_restore_job(struct core *core, uint32_t submission, JobStatus *status,
+                      const StoredJob *stored); /* The two as they were packed, or NULL. */
 void core_restore_drain(struct core *core, unsigned node, Drain *drain); /* Takes it too. */
 void core_restore_done(struct core *core, int64_t now);
 

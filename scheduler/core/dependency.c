@@ -6,6 +6,7 @@
 #include "scheduler/core/dormancy.h"
 #include "scheduler/core/ending.h"
 #include "scheduler/core/job.h"
+#include "scheduler/core/namesakes.h"
 
 #define KIND(name) DEPENDENCY__KIND__##name
 #define MARK(name) DEPENDENCY_MARK__##name
@@ -215,25 +216,9 @@ static void tell_watchers(struct core *core, uint32_t named, const struct job *j
         g_hash_table_remove(core->dependents, GUINT_TO_POINTER(named));
 }
 
-int namesakes_compare(const void *left, const void *right)
-{
-    const struct submission *a = left, *b = right;
-    return COMPARE(a->uid, b->uid) ?: COMPARE(a->name_hash, b->name_hash) ?: COMPARE(a->id, b->id);
-}
-
-static struct submission *namesake_in(GTreeNode *entry, const struct submission *submission)
-{
-    struct submission *other = entry ? g_tree_node_key(entry) : NULL;
-    return other && other->uid == submission->uid && other->name_hash == submission->name_hash
-               ? other
-               : NULL;
-}
-
 static void release_if_first_of_name(struct core *core, struct submission *submission)
 {
-    if (!submission || !submission->is_singleton ||
-        namesake_in(g_tree_node_previous(g_tree_lookup_node(core->namesakes, submission)),
-                    submission))
+    if (!submission || !submission->is_singleton || !is_oldest_namesake(submission))
         return;
     for (const GList *item = submission->jobs.head; item; item = item->next) {
         job_rouse(core, item->data);
@@ -254,9 +239,10 @@ void dependencies_hear_of(struct core *core, const struct job *job)
     tell_watchers(core, submission->id, job, submission->unfinished == 0);
     if (submission->unfinished)
         return;
-    g_tree_remove(core->namesakes, submission);
-    release_if_first_of_name(
-        core, namesake_in(g_tree_upper_bound(core->namesakes, submission), submission));
+    bool was_oldest = is_oldest_namesake(submission);
+    struct submission *oldest = namesakes_remove(core, submission);
+    if (was_oldest)
+        release_if_first_of_name(core, oldest);
 }
 
 static struct watch watch_for(const JobRequest *request, uint32_t submission, size_t index)
@@ -277,7 +263,7 @@ static bool is_under_way(const struct core *core, uint32_t id)
 
 void dependencies_watch(struct core *core, struct submission *submission)
 {
-    g_tree_insert(core->namesakes, submission, NULL);
+    namesakes_add(core, submission);
     const JobRequest *request = submission->record->request;
     for (size_t i = 0; i < request->n_dependencies; i++) {
         void *named = GUINT_TO_POINTER(request->dependencies[i]->job);

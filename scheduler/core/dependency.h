@@ -23,5 +23,3 @@ DependencyMark dependencies_verdict(const struct job *job);
 
 /* Cancels the jobs that are to die with their dependencies, and then those that wait for these. */
 void dependencies_end_doomed(struct core *core);
-
-int namesakes_compare(const void *left, const void *right);

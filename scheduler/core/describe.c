@@ -189,7 +189,7 @@ void core_pack_job(const struct core *core, const struct job_entry *entry, Proto
 {
     const struct job *job = entry->job;
     JobInfo info = JOB_INFO__INIT;
-    if (!job->packed || !described_shape(job)) {
+    if (!job->packed || !job->packed->has_totals || !described_shape(job)) {
         core_describe_job(core, job->id, &info);
         job_info__pack_to_buffer(&info, out);
         return;

@@ -28,16 +28,24 @@ void job_rouse(const struct core *core, struct job *job)
     job->submission->record = take_pointer(&info->submission);
     job->status = take_pointer(&info->status);
     message_free(info);
+    if (!job->packed->has_totals)
+        free(take_pointer(&job->packed));
     job_note_drowsy(core, job);
+}
+
+static void pack(struct job *job, const ProtobufCMessage *message, bool has_totals)
+{
+    size_t size = protobuf_c_message_get_packed_size(message);
+    job->packed = xreallocarray(NULL, 1, sizeof *job->packed + size);
+    job->packed->size = (uint32_t)protobuf_c_message_pack(message, job->packed->data);
+    job->packed->has_totals = has_totals;
 }
 
 static void lull(const struct core *core, struct job *job)
 {
     if (!job->packed) {
         JobInfo info = describe_request(core, job);
-        size_t size = job_info__get_packed_size(&info);
-        job->packed = xreallocarray(NULL, 1, sizeof *job->packed + size);
-        job->packed->size = (uint32_t)job_info__pack(&info, job->packed->data);
+        pack(job, &info.base, true);
     }
     message_free(take_pointer(&job->submission->record));
     message_free(take_pointer(&job->status));
@@ -50,4 +58,14 @@ void core_rest(const struct core *core)
         if (job && may_fall_dormant(job))
             lull(core, job);
     }
+}
+
+void job_lull_as_stored(const struct core *core, struct job *job, const StoredJob *stored)
+{
+    if (!may_fall_dormant(job))
+        return;
+    pack(job, &stored->base, false);
+    lull(core, job);
+    if (g_queue_peek_tail(core->drowsy) == GUINT_TO_POINTER(job->id))
+        g_queue_pop_tail(core->drowsy);
 }

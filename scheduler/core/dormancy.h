@@ -8,6 +8,7 @@
 /* A JobInfo with what stays the same while the job waits. */
 struct packed_job {
     uint32_t size;
+    bool has_totals; /* Not if it is as the store had it. */
     uint8_t data[];
 };
 
@@ -16,3 +17,6 @@ void job_rouse(const struct core *core, struct job *job);
 
 /* It has changed, and may fall dormant later. */
 void job_note_drowsy(const struct core *core, struct job *job);
+
+/* For a job that has just been restored from these bytes, which spares packing it. */
+void job_lull_as_stored(const struct core *core, struct job *job, const StoredJob *stored);

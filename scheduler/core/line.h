@@ -10,12 +10,12 @@
 #include "scheduler/core/outline.h"
 
 struct box {
-    struct outline least;
-    struct turn first;
     struct box *halves[2]; /* NULL in a shape. */
+    uint8_t bit;           /* The highest in which its halves' keys differ. */
+    bool has_news;         /* A job has come first in a shape since the queue last slept. */
+    struct turn first;
+    struct outline least;
     struct box *parent;
-    uint8_t bit;   /* The highest in which its halves' keys differ. */
-    bool has_news; /* A job has come first in a shape since the queue last slept. */
 };
 
 struct shape {

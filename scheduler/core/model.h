@@ -72,7 +72,8 @@ struct submission {
     struct association *association;
     GQueue jobs; /* First those that stand for a set of tasks. */
     uint32_t id, uid;
-    uint64_t name_hash; /* For --dependency=singleton. */
+    uint64_t name_hash; /* With the next two, for namesakes.h. */
+    struct submission *older, *younger;
     int32_t nice;
     unsigned queue_count;
     unsigned unfinished; /* Jobs that have not ended. */
@@ -154,15 +155,15 @@ struct core {
     GTree *jobs;             /* By id. */
     GHashTable *submissions; /* By id. */
     GTree *filters;          /* By key. */
-    GTree *namesakes;        /* Submissions that have not ended, by user, name and id. */
-    GHashTable *dependents;  /* By the id that they wait for. */
-    GTree *alarms;           /* Jobs. */
-    GTree *frozen;           /* Jobs, by place. */
-    GQueue ended;            /* Oldest first. */
-    GQueue *drowsy;          /* Ids of jobs that may fall dormant. */
-    GArray *doomed;          /* Ids of jobs that are to die with their dependencies. */
-    GHashTable *respelled;   /* Jobs whose tasks have changed in this event. */
-    GHashTable *throttled;   /* Ids of submissions whose throttles may have opened or closed. */
+    GHashTable *namesakes;
+    GHashTable *dependents; /* By the id that they wait for. */
+    GTree *alarms;          /* Jobs. */
+    GTree *frozen;          /* Jobs, by place. */
+    GQueue ended;           /* Oldest first. */
+    GQueue *drowsy;         /* Ids of jobs that may fall dormant. */
+    GArray *doomed;         /* Ids of jobs that are to die with their dependencies. */
+    GHashTable *respelled;  /* Jobs whose tasks have changed in this event. */
+    GHashTable *throttled;  /* Ids of submissions whose throttles may have opened or closed. */
 };
 
 static inline int64_t divide_up(int64_t dividend, int64_t divisor)

@@ -5,6 +5,7 @@
 
 #include "common/message.h"
 #include "scheduler/core/dependency.h"
+#include "scheduler/core/dormancy.h"
 #include "scheduler/core/ending.h"
 #include "scheduler/core/job.h"
 #include "scheduler/core/lifecycle.h"
@@ -237,13 +238,16 @@ void core_restore_submission(struct core *core, Submission *record)
     submission_join(core, submission);
 }
 
-void core_restore_job(struct core *core, uint32_t submission, JobStatus *status)
+void core_restore_job(struct core *core, uint32_t submission, JobStatus *status,
+                      const StoredJob *stored)
 {
     struct submission *owner = g_hash_table_lookup(core->submissions, GUINT_TO_POINTER(submission));
     if (!job_state_is_final(status->state) && owner->unfinished == 0)
         dependencies_watch(core, owner);
-    job_attach(core, job_new(core, owner, status));
-    core_rest(core);
+    struct job *job = job_new(core, owner, status);
+    job_attach(core, job);
+    if (stored)
+        job_lull_as_stored(core, job, stored);
 }
 
 void core_restore_done(struct core *core, int64_t now)

@@ -42,18 +42,11 @@ static const char usage[] = "usage: sublet-scheduler --config FILE --dir FOLDER 
                             "ADDRESS:PORT --key FILE --pid-file FILE\n"
                             "       sublet-scheduler --config FILE --check\n";
 
-struct recovery {
-    struct server *server;
-    GHashTable *submissions; /* The ids of those that the core has. */
-};
-
-static void restore_job(void *argument, uint32_t submission, JobStatus *status)
+static void restore_job(void *core, const struct found_job *job)
 {
-    const struct recovery *recovery = argument;
-    struct server *server = recovery->server;
-    if (g_hash_table_add(recovery->submissions, GUINT_TO_POINTER(submission)))
-        core_restore_submission(server->core, store_read_submission(server->store, submission));
-    core_restore_job(server->core, submission, status);
+    if (job->record)
+        core_restore_submission(core, job->record);
+    core_restore_job(core, job->submission, job->status, &job->stored);
 }
 
 static int recover(struct server *server, const char *dir, int dir_fd, struct error *err)
@@ -77,10 +70,8 @@ static int recover(struct server *server, const char *dir, int dir_fd, struct er
     for (unsigned i = 0; i < used->len; i++)
         core_restore_usage(server->core, used->pdata[i]);
     core_restore_begin(server->core, now);
-    g_autoptr(GHashTable) submissions = g_hash_table_new(NULL, NULL);
-    struct recovery recovery = { server, submissions };
     store_each_job_since(server->store, now - (int64_t)server->site->min_job_age_s * 1000,
-                         restore_job, &recovery);
+                         restore_job, server->core);
     for (unsigned i = 0; i < server->site->node_count; i++) {
         Drain *drain = store_read_drain(server->store, server->site->nodes[i].name);
         if (drain)

@@ -54,13 +54,25 @@ uint32_t store_last_id(struct store *store)
 }
 
 void store_each_job_since(struct store *store, int64_t since,
-                          void (*visit)(void *context, uint32_t submission, JobStatus *status),
-                          void *context)
+                          void (*visit)(void *context, const struct found_job *job), void *context)
 {
-    autoreset sqlite3_stmt *query = query_with(
-        store, "SELECT submission, status FROM jobs WHERE end_time > ? ORDER BY end_time", since);
-    while (next_row(store, query))
-        visit(context, column_id(query, 0), column_message(query, 1, &job_status__descriptor));
+    autoreset sqlite3_stmt *query =
+        query_with(store,
+                   "SELECT submission, record, status FROM jobs CROSS JOIN submissions s "
+                   "ON s.id = submission WHERE end_time > ? ORDER BY end_time",
+                   since);
+    g_autoptr(GHashTable) arrays = g_hash_table_new(NULL, NULL);
+    while (next_row(store, query)) {
+        struct found_job job = { column_id(query, 0), NULL,
+                                 column_message(query, 2, &job_status__descriptor),
+                                 STORED_JOB__INIT };
+        bool is_of_array = job.status->has_array_task || job.status->array_tasks;
+        if (!is_of_array || g_hash_table_add(arrays, GUINT_TO_POINTER(job.submission)))
+            job.record = column_message(query, 1, &submission__descriptor);
+        job.stored.submission = column_bytes(query, 1);
+        job.stored.status = column_bytes(query, 2);
+        visit(context, &job);
+    }
 }
 
 void store_read_usage(struct store *store, GPtrArray *usage)

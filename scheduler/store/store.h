@@ -45,10 +45,16 @@ int store_commit(struct store *store, const struct batch *batch, struct error *e
 
 uint32_t store_last_id(struct store *store);
 
+struct found_job {
+    uint32_t submission;
+    Submission *record; /* NULL unless this is the first of its jobs to come. */
+    JobStatus *status;
+    StoredJob stored; /* Borrowed. */
+};
+
 /* Calls back, in the order of their ends, with the jobs that ended after a time or not at all. */
 void store_each_job_since(struct store *store, int64_t since,
-                          void (*visit)(void *context, uint32_t submission, JobStatus *status),
-                          void *context);
+                          void (*visit)(void *context, const struct found_job *job), void *context);
 
 /* Appends every Consumption. */
 void store_read_usage(struct store *store, GPtrArray *usage);

@@ -9,9 +9,14 @@ from harness import Cluster, open_testbed
 from .cases import CASES, Case, clear
 from .contenders import SITE, SLURM, Contender, slurm, sublet
 from .duels import DUELS, Duel
-from .report import DuelSamples, Samples, duel_table, table
+from .report import DuelSamples, Samples, duel_table, lay_out, table
+from .scale import TRIALS, Settings
 
-TITLES = {case.name: case.title for case in CASES} | {duel.name: duel.title for duel in DUELS}
+TITLES = (
+    {case.name: case.title for case in CASES}
+    | {duel.name: duel.title for duel in DUELS}
+    | {trial.name: trial.title for trial in TRIALS}
+)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -73,29 +78,40 @@ def describe_machine() -> str:
     return f"{len(os.sched_getaffinity(0))} CPUs, {gib:.0f} GiB, Linux {os.uname().release}"
 
 
-def main() -> None:
-    arguments = parse_arguments()
-    chosen = arguments.cases or TITLES
-    cases = [case for case in CASES if case.name in chosen]
+def compare(cases: list[Case], duels: list[Duel], settings: Settings) -> None:
+    testbed = settings.testbed
     with contextlib.ExitStack() as stack:
-        testbed = stack.enter_context(open_testbed())
         # Slurm's ports are fixed, so it takes them before Sublet chooses one.
-        peers = [stack.enter_context(slurm(testbed))] if cases and not arguments.no_slurm else []
+        peers = [stack.enter_context(slurm(testbed))] if cases and settings.with_slurm else []
         cluster = stack.enter_context(Cluster(testbed, SITE))
         contenders = [sublet(cluster), *peers]
         samples: Samples = {
-            case.name: {each.name: measure(case, each, arguments.samples) for each in contenders}
+            case.name: {each.name: measure(case, each, settings.samples) for each in contenders}
             for case in cases
         }
         duel_samples: DuelSamples = {}
-        for duel in DUELS:
-            if duel.name in chosen:
-                duel_samples |= fight(duel, cluster, arguments.samples)
-        print(f"\n{' against '.join(each.version for each in contenders)}; {describe_machine()}")
+        for duel in duels:
+            duel_samples |= fight(duel, cluster, settings.samples)
+        print(f"\n{' against '.join(each.version for each in contenders)}")
         if samples:
             print(f"\n{table(cases, samples)}")
         if duel_samples:
             print(f"\n{duel_table(duel_samples)}")
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    chosen = arguments.cases or TITLES
+    cases = [case for case in CASES if case.name in chosen]
+    duels = [duel for duel in DUELS if duel.name in chosen]
+    with open_testbed() as testbed:
+        settings = Settings(testbed, arguments.samples, not arguments.no_slurm)
+        if cases or duels:
+            compare(cases, duels, settings)
+        rows = [list(row) for each in TRIALS if each.name in chosen for row in each.run(settings)]
+    if rows:
+        print(f"\n{lay_out([['', 'Sublet', 'Against', 'Target'], *rows], '')}")
+    print(describe_machine())
 
 
 if __name__ == "__main__":

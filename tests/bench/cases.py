@@ -85,8 +85,9 @@ def clear(cluster: Commands) -> None:
     cancel_all_of(cluster, "bob")
 
 
-def take_back_n1(cluster: Commands) -> tuple[Submission, float]:
-    pause_at_random()
+def take_back_n1(cluster: Commands, pauses: bool = True) -> tuple[Submission, float]:
+    if pauses:
+        pause_at_random()
     options = ["--partition=foo", "--nodelist=n1", "--cpus-per-task=8"]
     return time_to_first_line(cluster, "bob", *options, then="exec sleep 3600")
 

@@ -28,10 +28,12 @@ class Contender:
     version: str
     cluster: Commands
     displaced_state: str  # What squeue shows once a guest has wholly left its node.
+    pid_file: Path  # Of its scheduler.
 
 
 def sublet(cluster: Cluster) -> Contender:
-    return Contender(SUBLET, cluster.output("root", "sublet", "--version"), cluster, "SUSPENDED")
+    version = cluster.output("root", "sublet", "--version")
+    return Contender(SUBLET, version, cluster, "SUSPENDED", cluster.dir / "scheduler.pid")
 
 
 @contextlib.contextmanager
@@ -42,7 +44,8 @@ def slurm(testbed: Testbed) -> Iterator[Contender]:
     try:
         subprocess.run([str(PEER), "up", "tuned"], stdout=sys.stderr, check=True)
         version = cluster.output("root", "sinfo", "--version")
-        yield Contender(SLURM, f"{version}, tuned", cluster, "PENDING")
+        pid_file = Path(config).parent / "pid" / "slurmctld"
+        yield Contender(SLURM, f"{version}, tuned", cluster, "PENDING", pid_file)
     finally:
         cluster.close()
         subprocess.run([str(PEER), "down"], stdout=sys.stderr, check=True)

@@ -146,7 +146,7 @@ static void submit(struct bench *bench, int owner)
     struct submitter submitter = { 1000 + user, 1000, name, group,
                                    .groups = (const char *[]){ group, NULL } };
     struct draft draft;
-    workload_next(&(struct workload){ bench->dice, NODE_CPUS, owner < 0 },
+    workload_next(&(struct workload){ bench->dice, NODE_CPUS, 4000, owner < 0 },
                   owner < 0 ? NODES : NODES_PER_OWNER, &draft);
     draft.request.partitions = partitions;
     draft.request.n_partitions = owner >= 0;

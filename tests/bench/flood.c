@@ -1,5 +1,6 @@
 /* flood COUNT PARTITION NODES CPUS: submits so many separate jobs of varied shapes, for a partition
- * of that many nodes with that many CPUs each. sbatch would take most of an hour for a million. */
+ * of that many nodes with that many CPUs each, and 2000 MiB for each CPU. sbatch would take most of
+ * an hour for a million. */
 #include <sys/random.h>
 
 #include "cli/connection.h"
@@ -46,7 +47,7 @@ int main(int argc, char **argv)
     if (argc != 5)
         fail("usage: flood COUNT PARTITION NODES CPUS");
     g_autoptr(GRand) dice = g_rand_new_with_seed((uint32_t)getuid());
-    struct workload workload = { dice, (uint32_t)strtoul(argv[4], NULL, 10), false };
+    struct workload workload = { dice, (uint32_t)strtoul(argv[4], NULL, 10), 2000, false };
     int fds[CONNECTIONS];
     for (int i = 0; i < CONNECTIONS; i++)
         if ((fds[i] = cluster_connect(SCHEDULER_SOCKET)) < 0)

@@ -11,12 +11,16 @@ from harness.testbed import build_tree
 from .cases import PATIENCE_S
 
 
-def holder_program(testbed: Testbed) -> Path:
+def bench_program(testbed: Testbed, name: str) -> Path:
     """A copy that every user can run."""
-    program = testbed.folder / "holder"
+    program = testbed.folder / name
     if not program.exists():
-        shutil.copy(build_tree() / "bench-holder", program)
+        shutil.copy(build_tree() / f"bench-{name}", program)
     return program
+
+
+def holder_program(testbed: Testbed) -> Path:
+    return bench_program(testbed, "holder")
 
 
 @dataclass(frozen=True)

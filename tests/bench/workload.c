@@ -35,17 +35,17 @@ void workload_next(const struct workload *workload, uint32_t nodes, struct draft
     int kind = g_rand_int_range(dice, 0, 1000);
     if (kind < 700) {
         MESSAGE_SET(request, cpus_per_task, draw(dice, 1, cpus));
-        uint32_t memory = request->cpus_per_task * draw(dice, 200, 8000);
-        MESSAGE_SET(request, memory_per_node_mib, MIN(memory, cpus * 4000));
+        uint32_t memory = request->cpus_per_task * draw(dice, 200, 2 * workload->mib_per_cpu);
+        MESSAGE_SET(request, memory_per_node_mib, MIN(memory, cpus * workload->mib_per_cpu));
     } else if (kind < 870) {
         MESSAGE_SET(request, tasks, draw(dice, 2, MIN(nodes, 16) * cpus));
-        MESSAGE_SET(request, memory_per_cpu_mib, draw(dice, 200, 4000));
+        MESSAGE_SET(request, memory_per_cpu_mib, draw(dice, 200, workload->mib_per_cpu));
     } else {
         uint32_t most = kind == 999 ? MAX(nodes / 10, 2) : MIN(nodes, 32);
         MESSAGE_SET(request, min_nodes, draw(dice, kind == 999 ? MAX(most / 4, 2) : 2, most));
         MESSAGE_SET(request, max_nodes, request->min_nodes);
         MESSAGE_SET(request, tasks_per_node, g_rand_boolean(dice) ? cpus : cpus / 2);
-        MESSAGE_SET(request, memory_per_cpu_mib, draw(dice, 200, 4000));
+        MESSAGE_SET(request, memory_per_cpu_mib, draw(dice, 200, workload->mib_per_cpu));
     }
     if (workload->has_special_nodes && kind < 80)
         ask_for_gpus(dice, out);

@@ -1,5 +1,4 @@
-/* Seeded jobs of varied shapes, for a site whose ordinary node has `node_cpus` CPUs and 4 GiB for
- * each. Memory and time limits are drawn freely, so few jobs are alike. */
+/* Seeded jobs of varied shapes. Memory and time limits are drawn freely, so few jobs are alike. */
 #pragma once
 
 #include <glib.h>
@@ -9,8 +8,8 @@
 
 struct workload {
     GRand *dice;
-    uint32_t node_cpus;
-    bool has_special_nodes; /* Some with GPUs, and some with the feature "fat". */
+    uint32_t node_cpus, mib_per_cpu; /* Of an ordinary node. */
+    bool has_special_nodes;          /* Some with GPUs, and some with the feature "fat". */
 };
 
 /* A request and what it points to. */

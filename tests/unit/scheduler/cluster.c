@@ -97,7 +97,7 @@ struct core *cluster_rebuild(const struct cluster *cluster)
         if (g_hash_table_add(restored, key))
             core_restore_submission(core,
                                     message_copy(g_hash_table_lookup(cluster->submissions, key)));
-        core_restore_job(core, record->submission, message_copy(record->status));
+        core_restore_job(core, record->submission, message_copy(record->status), NULL);
     }
     for (unsigned node = 0; node < cluster->site->node_count; node++)
         if (cluster->machines[node].drain)

@@ -98,12 +98,14 @@ static void add_submission(struct fixture *f, uint32_t id, const char *script)
     batch_add_submission(f->batch, &record, BYTES("token"), BYTES(script), &context);
 }
 
-/* An end of 0 leaves it running. */
+/* An end of 0 leaves it running. Submission 2 is an array. */
 static void put_job(struct fixture *f, uint32_t submission, uint32_t id, int64_t end, int exit_code)
 {
     JobStatus status = JOB_STATUS__INIT;
     status.id = id;
     status.state = !end ? JOB_STATE__RUNNING : exit_code ? JOB_STATE__FAILED : JOB_STATE__COMPLETED;
+    if (submission == 2)
+        MESSAGE_SET(&status, array_task, id);
     MESSAGE_SET(&status, end_time, end);
     MESSAGE_SET(&status, wait_status, W_EXITCODE(exit_code, 0));
     batch_put_job(f->batch, submission, &status);
@@ -184,15 +186,19 @@ static void payloads_are_stored_once_and_go_with_their_last_user(void **state)
     assert_int_equal(ask(f, "SELECT count(*) FROM blobs"), 0);
 }
 
-static void note_job(void *text, uint32_t submission, JobStatus *status)
+static void note_job(void *text, const struct found_job *job)
 {
-    g_string_append_printf(text, "%u:%u ", submission, status->id);
-    message_free(status);
+    g_string_append_printf(text, "%u%s:%u ", job->submission, job->record ? "!" : "",
+                           job->status->id);
+    message_free(job->record);
+    message_free(job->status);
 }
 
 static void recent_jobs_come_in_the_order_of_their_ends(void **state)
 {
     struct fixture *f = *state;
+    for (uint32_t id = 1; id <= 4; id *= 2)
+        add_submission(f, id, "true");
     put_job(f, 1, 1, 10, 0);
     put_job(f, 2, 2, 0, 0);
     put_job(f, 2, 3, 30, 0);
@@ -200,7 +206,7 @@ static void recent_jobs_come_in_the_order_of_their_ends(void **state)
     commit(f);
     g_autoptr(GString) seen = g_string_new("");
     store_each_job_since(f->store, 10, note_job, seen);
-    assert_string_equal(seen->str, "4:4 2:3 2:2 ");
+    assert_string_equal(seen->str, "4!:4 2!:3 2:2 ");
     assert_int_equal(store_first_job_since(f->store, 9), 1);
     assert_int_equal(store_first_job_since(f->store, 10), 2);
     assert_int_equal(store_first_job_since(f->store, INT64_MAX), 0);
