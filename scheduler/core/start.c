@@ -60,9 +60,13 @@ static void end_before_bookings(const struct sight *sight, const struct node *no
 {
     for (unsigned i = 0; i < node->claims->len; i++) {
         const struct claim *claim = &g_array_index(node->claims, struct claim, i);
-        if (booking_binds(sight->core, claim->booking, sight->lane->queue, sight->turn) &&
-            !room_holds(claim->spare, taken))
-            *end = MIN(*end, claim->booking->start);
+        if (!booking_binds(sight->core, claim->booking, sight->lane->queue, sight->turn) ||
+            room_holds(claim->spare, taken))
+            continue;
+        *end = MIN(*end, claim->booking->start);
+        /* One that waits for a job without a limit may be due at any moment. */
+        if (!start_is_known(sight->core, claim->booking->start))
+            *end = MIN(*end, sight->until);
     }
 }
 

@@ -42,11 +42,13 @@ static void a_listing_that_breaks_off_starts_again(void **state)
     }
     close(listener);
 
-    automessage Reply *reply = NULL;
-    assert_int_equal(scheduler_call(&request, &reply, &err), 0);
+    struct arena *arena = arena_new();
+    Reply *reply = NULL;
+    assert_int_equal(scheduler_list(&request, arena, &reply, &err), 0);
     assert_int_equal(reply->n_jobs, 3);
     for (size_t i = 0; i < reply->n_jobs; i++)
         assert_int_equal(reply->jobs[i]->status->id, i + 1);
+    arena_free(arena);
     assert_int_equal(waitpid(scheduler, NULL, 0), scheduler);
 }
 
