@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "scheduler/core/queue.h"
+#include "scheduler/core/quota.h"
 
 static bool is_gpu(const GresRequest *want)
 {
@@ -213,29 +214,12 @@ uint32_t demand_tasks(const struct demand *demand, uint32_t nodes)
     return nodes * demand_portion(demand, demand->units_per_node).tasks;
 }
 
-static uint64_t most_nodes_in_quota(const struct demand *demand)
-{
-    const struct qos_limits *limits = &demand->queue->qos->limits;
-    uint64_t most = limits->nodes ?: UINT32_MAX, gpus = 0;
-    for (unsigned i = 0; i < demand->wants.count; i++) {
-        const GresRequest *want = demand->wants.items[i];
-        if (want->per == GRES_REQUEST__PER__NODE && strcmp(want->name, GPU) == 0)
-            gpus += want->count;
-    }
-    if (limits->gpus && gpus)
-        most = MIN(most, limits->gpus / gpus);
-    if (limits->memory_mib && demand->memory_rule == MEMORY_PER_NODE && demand->memory_mib > 0)
-        most = MIN(most, limits->memory_mib / (uint64_t)demand->memory_mib);
-    return most;
-}
-
 struct demand demand_modest(const struct demand *demand)
 {
     struct demand modest = *demand;
     if (!demand->units)
         modest.max_nodes = modest.min_nodes;
     else if (demand->queue && demand->queue->quota)
-        modest.max_nodes =
-            (uint32_t)CLAMP(most_nodes_in_quota(demand), demand->min_nodes, demand->max_nodes);
+        modest.max_nodes = quota_most_nodes(demand, demand->queue->quota->size);
     return modest;
 }

@@ -146,13 +146,16 @@ static void serve(struct core *core, struct queue *queue)
     struct sight sight = unbound;
     sight_last_until(&sight, outline_end(&sight.outline, core->now));
     bool is_head = job == queue->head && !queue->head_is_tried;
-    if ((!is_head || (sight_may_fit(&sight, NULL, 0) && sight_fits(&sight, &demand))) &&
-        start_job(core, job, &sight, &demand))
+    bool fits = !is_head || (sight_may_fit(&sight, NULL, 0) && sight_fits(&sight, &demand));
+    if (fits && start_job(core, job, &sight, &demand))
         return;
     if (is_head) {
         booking_renew(core, &unbound, &demand);
         views_refresh(core);
         queue->head_is_tried = true; /* Last, so that its own booking cannot send it round again. */
+        if (fits && queue->booking && queue->booking->start <= core->now &&
+            start_job(core, job, &sight, &demand))
+            return;
     }
     shape->refused_in = core->generation;
 }

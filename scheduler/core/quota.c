@@ -44,6 +44,21 @@ void quota_count_share(struct room *totals, const struct node *node, struct room
     totals->gres[QUOTA_JOBS] = 1;
 }
 
+uint32_t quota_most_nodes(const struct demand *demand, struct room room)
+{
+    int64_t most = room.gres[QUOTA_NODES], gpus = 0;
+    for (unsigned i = 0; i < demand->wants.count; i++) {
+        const GresRequest *want = demand->wants.items[i];
+        if (want->per == GRES_REQUEST__PER__NODE && strcmp(want->name, GPU) == 0)
+            gpus += (int64_t)want->count;
+    }
+    if (gpus)
+        most = MIN(most, room.gres[QUOTA_GPUS] / gpus);
+    if (demand->memory_rule == MEMORY_PER_NODE && demand->memory_mib > 0)
+        most = MIN(most, room.memory_mib / demand->memory_mib);
+    return (uint32_t)CLAMP(most, demand->min_nodes, demand->max_nodes);
+}
+
 static int64_t amount_in(struct room room, size_t limit)
 {
     return limit == 0 ? room.cpus : limit == 1 ? room.memory_mib : room.gres[limit - 2];

@@ -3,7 +3,7 @@
  * own. */
 #pragma once
 
-#include "scheduler/core/model.h"
+#include "scheduler/core/demand.h"
 
 /* What a quota's rooms count in `gres`. */
 enum {
@@ -19,6 +19,9 @@ struct node *quota_of(const struct core *core, const struct qos *qos);
 
 /* Adds a job's share of a node, in the node's order, to its totals. Those begin as all zeros. */
 void quota_count_share(struct room *totals, const struct node *node, struct room share);
+
+/* Its max_nodes, lowered to what this much of its quota allows but not below its min_nodes. */
+uint32_t quota_most_nodes(const struct demand *demand, struct room room);
 
 /* If `room` of the quota does not hold the totals: fills in the first limit that is in the way, and
  * returns Slurm's word for it. Otherwise returns NULL. */

@@ -215,11 +215,30 @@ static bool start_within_limit(const struct bid *bid)
     return start_among(bid, offers, true) != NOT_STARTED;
 }
 
+/* Placement may overlook what a plan has found, and a head must not wait beside its own nodes. */
+static bool start_as_booked(struct bid bid)
+{
+    const struct queue *queue = bid.demand.queue;
+    if (queue->head != bid.job || !queue->booking || queue->booking->start > bid.core->now)
+        return false;
+    struct lane booked = *bid.sight.lane;
+    booked.nodes = node_set_new(bid.core->node_count);
+    autofree uint64_t *words = booked.nodes.words;
+    const GArray *holdings = queue->booking->holdings;
+    booked.node_count = holdings->len - (queue->quota != NULL);
+    for (unsigned i = 0; i < booked.node_count; i++)
+        node_set_add(&booked.nodes, g_array_index(holdings, struct holding, i).node->index);
+    bid.sight.lane = &booked;
+    return sight_may_fit(&bid.sight, NULL, 0) && start_within_limit(&bid);
+}
+
 bool start_job(struct core *core, struct job *job, const struct sight *sight,
                const struct demand *demand)
 {
     struct bid bid = { core, job, *sight, *demand };
     const JobRequest *request = demand->request;
+    if (demand->queue->quota)
+        bid.demand.max_nodes = quota_most_nodes(demand, sight_room(sight, demand->queue->quota));
     if (request->has_deadline)
         bid.demand.time_limit_s =
             limit_ending_by(demand->time_limit_s, core->now, request->deadline);
@@ -230,7 +249,7 @@ bool start_job(struct core *core, struct job *job, const struct sight *sight,
         if (start_within_limit(&whole))
             return true;
     }
-    if (start_within_limit(&bid))
+    if (start_within_limit(&bid) || start_as_booked(bid))
         return true;
     cleanup_with(thrift_clear) struct thrift thrift = { .core = core, .whole = sight->lane };
     bid.sight.lane = &thrift.lane;
