@@ -296,20 +296,23 @@ static bool match(struct matching *matching, size_t share, size_t *next)
     return true;
 }
 
-/* Gives it the node of an earlier share that can move to one that is left. */
-static bool match_by_exchange(struct matching *matching, size_t share)
+/* Gives it the node of one of the first `count` shares, which moves to one that is left, or else
+ * may do the same in turn. */
+static bool match_by_exchange(struct matching *matching, size_t share, size_t count, bool may_chain)
 {
-    for (size_t earlier = 0, stuck = share; earlier < share; earlier++) {
-        size_t its = matching->chosen[earlier], next = 0;
-        if ((earlier > 0 && (is_no_smaller(matching->demand, earlier, share) ||
-                             is_no_smaller(matching->demand, earlier, stuck))) ||
-            !takes_share(matching->demand, share, &matching->offers[its]))
+    const struct demand *demand = matching->demand;
+    for (size_t other = 0, stuck = share; other < count; other++) {
+        size_t its = matching->chosen[other], next = 0;
+        bool is_futile = other > 0 && (is_no_smaller(demand, other, share) ||
+                                       is_no_smaller(demand, other, stuck));
+        if (other == share || is_futile || !takes_share(demand, share, &matching->offers[its]))
             continue;
-        if (match(matching, earlier, &next)) {
+        if (match(matching, other, &next) ||
+            (may_chain && match_by_exchange(matching, other, count, false))) {
             matching->chosen[share] = its;
             return true;
         }
-        stuck = earlier;
+        stuck = other;
     }
     return false;
 }
@@ -327,7 +330,7 @@ static GArray *place_parked(const struct demand *demand, const GArray *offers)
     for (size_t i = 0, next = 0; i < count; i++) {
         if (i > 0 && !is_no_smaller(demand, i, i - 1))
             next = 0;
-        if (!match(&matching, i, &next) && !match_by_exchange(&matching, i))
+        if (!match(&matching, i, &next) && !match_by_exchange(&matching, i, i, true))
             return NULL;
     }
     GArray *slots = g_array_new(false, false, sizeof(struct slot));
