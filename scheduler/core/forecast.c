@@ -169,8 +169,8 @@ static struct plan plan_behind_others(struct core *core, const struct sight *sig
 {
     const struct queue *queue = sight->lane->queue;
     cleanup_with(forecaster_clear) struct forecaster forecaster = forecaster_new(core);
-    if (core->site->backfills &&
-        fits_until(sight, demand, outline_end(&sight->outline, core->now))) {
+    int64_t end = outline_end(&sight->outline, MAX(core->now, demand->request->begin_time));
+    if (core->site->backfills && fits_until(sight, demand, end)) {
         struct sight first = *sight;
         first.turn.priority = INT64_MAX;
         return plan_make(&first, demand, true);
