@@ -134,6 +134,21 @@ static void the_id_of_an_array_names_all_its_tasks(void **state)
     assert_int_equal(ids->len, 1);
 }
 
+static void four_million_tasks_run_by_their_step_and_throttle(void **state)
+{
+    autocluster struct cluster *c = cluster_new(NODES("1") GUESTS);
+    assert_null(try_out(c, .array = "0-4000001"));
+    uint32_t stepped = submit(c, .array = "0-4000000:1000", .throttle = 2);
+    uint32_t all = submit(c, .array = "0-4000000");
+    finish(c, task_id(c, stepped, 0));
+    assert_state(c, task_id(c, stepped, 2000), RUNNING);
+    assert_string_equal(status_of(c, all)->array_tasks, "6-4000000");
+    control(c, CONTROL(CANCEL), all, "6-3999999");
+    finish(c, task_id(c, all, 0));
+    assert_state(c, task_id(c, all, 4000000), RUNNING);
+    assert_in_range(c->records->len, 0, 12);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -147,6 +162,7 @@ int main(void)
         cmocka_unit_test(what_changes_no_waiting_task_splits_none_off),
         cmocka_unit_test(an_array_begins_and_ends_once),
         cmocka_unit_test(the_id_of_an_array_names_all_its_tasks),
+        cmocka_unit_test(four_million_tasks_run_by_their_step_and_throttle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

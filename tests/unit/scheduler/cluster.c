@@ -215,6 +215,7 @@ static void follow_displacement(struct cluster *cluster, const struct action *ac
         assert_true(displaces(cluster, standing_of(cluster, action->job),
                               standing_of(cluster, g_array_index(unclaimed, uint32_t, i))));
     cluster->claimant = action->job;
+    record_of(cluster, action->job)->has_displaced = true;
     g_array_append_vals(g_array_set_size(cluster->victims, 0), unclaimed->data, unclaimed->len);
     g_array_set_size(unclaimed, 0);
 }

@@ -88,6 +88,7 @@ struct record {
     uint32_t restored;    /* How many parts of its last attempt have been. */
     int64_t began;        /* When it was first launched, or ended without. 0 until then. */
     bool is_unchecked;    /* Its last change has yet to meet the invariants. */
+    bool has_displaced;   /* Others, ever. */
     bool has_mishap;      /* Since it last started from the top. */
 };
 

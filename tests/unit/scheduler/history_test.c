@@ -8,7 +8,7 @@
 #include "spaces.h"
 
 enum {
-    HISTORY_COUNT = 100,
+    HISTORY_COUNT = 80,
     EVENT_COUNT = 250,
     MOST_ROUNDS = 1000,
 };

@@ -178,6 +178,10 @@ static bool is_vague(const struct cluster *c, const struct waiter *waiter)
     for (uint32_t id = 1; id <= c->records->len; id++) {
         const struct record *record = record_of(c, id);
         JobState state = record->status->state;
+        /* A booking is not brought forward when a shorter job merely takes its victims' place. */
+        if (state == JOB_STATE__RUNNING && record->has_displaced &&
+            !displaces(c, standing_of(c, id), waiter->standing))
+            return true;
         if (state == JOB_STATE__FROZEN || state == JOB_STATE__COMPLETING ||
             (state == JOB_STATE__DISPLACED && waiter->standing.qos->index &&
              standing_of(c, id).qos == waiter->standing.qos) ||

@@ -136,6 +136,39 @@ static void a_waiting_job_shows_its_totals(void **state)
     assert_int_equal(job.memory_per_cpu_mib, 10);
 }
 
+#define TWO_OWNERS NODES("1-4") GUESTS OWNED("1-2") "PartitionName=bar Nodes=n[3-4] Owner=bar\n"
+
+static void guests_go_to_the_owner_who_has_lately_asked_for_less(void **state)
+{
+    autocluster struct cluster *c = cluster_new(TWO_OWNERS);
+    finish(c, submit_owner(c, .tasks = 16));
+    assert_runs_on(c, submit(c, .cpus = 8), "n3");
+    pass_seconds(c, 7L * 24 * 60 * 60);
+    assert_runs_on(c, submit(c, .cpus = 8), "n1");
+}
+
+static void guests_spread_so_that_each_owner_keeps_idle_nodes(void **state)
+{
+    autocluster struct cluster *c = cluster_new(TWO_OWNERS);
+    submit(c, .array = "0-1", .cpus = 8);
+    submit_owner(c, .cpus = 8);
+    submit(c, .partitions = "bar", .cpus = 8);
+    assert_int_equal(count_in_state(c, JOB_STATE__RUNNING), 4);
+}
+
+static void the_shares_of_a_resuming_job_go_where_all_of_them_fit(void **state)
+{
+    autocluster struct cluster *c = cluster_new(
+        NODES("1-2") "NodeName=n3 CPUs=2 RealMemory=1000 Weight=9\n" GUESTS OWNED("1-3"));
+    submit_owner(c, .nodelist = "n1", .cpus = 6);
+    submit_owner(c, .nodelist = "n2", .cpus = 4);
+    uint32_t guest = submit(c, .tasks = 6, .memory = 100);
+    assert_shares(c, guest, "n1:2/2/100 n2:4/4/100");
+    submit_owner(c, .nodelist = "n1", .cpus = 2);
+    end_as(c, guest, OUTCOME(CHECKPOINTED));
+    assert_shares(c, guest, "n3:2/2/100 n2:4/4/100");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -153,6 +186,9 @@ int main(void)
         cmocka_unit_test(light_nodes_come_first_and_then_full_ones),
         cmocka_unit_test(guests_take_owned_nodes_last),
         cmocka_unit_test(a_waiting_job_shows_its_totals),
+        cmocka_unit_test(guests_go_to_the_owner_who_has_lately_asked_for_less),
+        cmocka_unit_test(guests_spread_so_that_each_owner_keeps_idle_nodes),
+        cmocka_unit_test(the_shares_of_a_resuming_job_go_where_all_of_them_fit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -108,6 +108,37 @@ static void the_tasks_of_an_array_are_cancelled_by_a_selector_each(void **state)
     assert_int_equal(count_in_state(c, JOB_STATE__CANCELLED), 20000);
 }
 
+static void a_chain_of_a_hundred_thousand_dies_with_its_first_job(void **state)
+{
+    autocluster struct cluster *c = cluster_new(NODES("1") GUESTS);
+    uint32_t first = submit(c, .hold = true);
+    for (uint32_t last = first; last < 100000;) {
+        autofree char *after = xasprintf("afterok:%u", last);
+        last = submit(c, .after = after, .dies = true);
+    }
+    control(c, CONTROL(CANCEL), first, NULL);
+    assert_int_equal(count_in_state(c, JOB_STATE__CANCELLED), 100000);
+}
+
+/* One task in 1000 of the first array fails. One follows it from the start, and one from halfway.
+ */
+static void aftercorr_takes_the_same_time_for_each_task(void **state)
+{
+    autocluster struct cluster *c = cluster_new(NODES("1") GUESTS);
+    struct wish follower = { .array = "0-29999", .after = "aftercorr:1", .dies = true };
+    submit(c, .array = "0-29999");
+    submit_wish(c, follower);
+    for (unsigned ended = 0; c->machines[0].attempts->len; ended++) {
+        struct attempt *attempt = c->machines[0].attempts->pdata[0];
+        const struct record *record = record_of(c, attempt->job);
+        attempt->wait_status = record->submission == 1 && record->status->array_task % 1000 == 0;
+        finish(c, attempt->job);
+        if (ended == 15000)
+            submit_wish(c, follower);
+    }
+    assert_int_equal(count_in_state(c, JOB_STATE__COMPLETED), 3 * (30000 - 30));
+}
+
 #define TEST(function) cmocka_unit_test_setup_teardown(function, start_clock, check_clock)
 
 int main(void)
@@ -120,6 +151,8 @@ int main(void)
         TEST(a_guest_of_a_million_tasks_is_displaced_and_resumes),
         TEST(a_job_is_examined_dumped_and_restored_on_fifty_thousand_nodes),
         TEST(the_tasks_of_an_array_are_cancelled_by_a_selector_each),
+        TEST(a_chain_of_a_hundred_thousand_dies_with_its_first_job),
+        TEST(aftercorr_takes_the_same_time_for_each_task),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -333,6 +333,62 @@ static void a_file_that_is_no_database_is_refused(void **state)
     assert_contains(err.message, "sublet.db: file is not a database");
 }
 
+static void put_usage(struct fixture *f, char *account, char *user, double cpu_seconds)
+{
+    Consumption usage = CONSUMPTION__INIT;
+    usage.account = account;
+    usage.user = user;
+    usage.cpu_seconds = cpu_seconds;
+    batch_put_usage(f->batch, &usage);
+}
+
+static void the_last_usage_of_each_user_and_account_is_kept(void **state)
+{
+    struct fixture *f = *state;
+    put_usage(f, "arts", "ada", 1000);
+    put_usage(f, "arts", "bob", 20);
+    commit(f);
+    put_usage(f, "arts", "ada", 2000);
+    put_usage(f, "arts", "ada", 100);
+    put_usage(f, "science", "ada", 3);
+    commit(f);
+    reopen(f);
+    g_autoptr(GPtrArray) usage = g_ptr_array_new_with_free_func(message_free);
+    store_read_usage(f->store, usage);
+    double sum = 0;
+    for (unsigned i = 0; i < usage->len; i++)
+        sum += ((Consumption *)usage->pdata[i])->cpu_seconds;
+    assert_float_equal(sum, 123, 0);
+}
+
+static void assert_ended(const struct fixture *f, uint32_t id, bool all, unsigned count,
+                         uint32_t sum_of_ids)
+{
+    g_autoptr(GPtrArray) ended = g_ptr_array_new_with_free_func(message_free);
+    store_read_ended(f->store, id, all, ended);
+    assert_int_equal(ended->len, count);
+    for (unsigned i = 0; i < ended->len; i++)
+        sum_of_ids -= ((JobStatus *)ended->pdata[i])->id;
+    assert_int_equal(sum_of_ids, 0);
+}
+
+static void ended_jobs_come_all_or_only_the_worst(void **state)
+{
+    struct fixture *f = *state;
+    add_submission(f, 1, "");
+    put_job(f, 1, 1, 0, 0);
+    put_job(f, 1, 2, 10, 0);
+    put_job(f, 1, 4, 20, 3);
+    put_job(f, 1, 8, 30, 0);
+    put_job(f, 1, 16, 0, 0);
+    commit(f);
+    assert_ended(f, 1, true, 3, 2 + 4 + 8);
+    assert_ended(f, 1, false, 1, 4);
+    assert_ended(f, 8, false, 1, 8);
+    assert_ended(f, 16, true, 0, 0);
+    assert_ended(f, 99, false, 0, 0);
+}
+
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 int main(void)
@@ -348,6 +404,8 @@ int main(void)
         TEST(a_drain_lasts_until_it_is_taken_back),
         TEST(a_later_format_is_refused_and_left_alone),
         TEST(a_file_that_is_no_database_is_refused),
+        TEST(the_last_usage_of_each_user_and_account_is_kept),
+        TEST(ended_jobs_come_all_or_only_the_worst),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
