@@ -132,8 +132,7 @@ static void set_mark(struct core *core, struct job *job, size_t index, Dependenc
     bool dies = request->has_dies_with_dependency ? request->dies_with_dependency
                                                   : core->site->kills_invalid_dependents;
     /* Nobody should sit at a terminal and wait for what cannot come. */
-    if ((dies || request->interactive) && mark == MARK(NEVER) &&
-        dependencies_verdict(job) == MARK(NEVER))
+    if ((dies || request->interactive) && dependencies_verdict(job) == MARK(NEVER))
         g_array_append_val(core->doomed, job->id);
 }
 

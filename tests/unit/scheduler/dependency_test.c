@@ -176,6 +176,16 @@ static void a_site_may_cancel_jobs_that_would_wait_for_ever(void **state)
     assert_state(c, cleanup, RUNNING);
 }
 
+static void a_task_dies_with_one_dependency_although_it_has_met_another(void **state)
+{
+    autocluster struct cluster *c = cluster_new(SITE);
+    fail_job(c, submit(c, 0));
+    finish(c, task_id(c, submit(c, .array = "0-1"), 0));
+    uint32_t array = submit(c, .array = "0-1", .after = "afterok:1,aftercorr:2", .dies = true);
+    assert_state(c, task_id(c, array, 0), CANCELLED);
+    assert_state(c, array, CANCELLED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,6 +200,7 @@ int main(void)
         cmocka_unit_test(a_job_or_task_that_never_was_is_refused),
         cmocka_unit_test(a_requeued_job_has_not_ended),
         cmocka_unit_test(a_site_may_cancel_jobs_that_would_wait_for_ever),
+        cmocka_unit_test(a_task_dies_with_one_dependency_although_it_has_met_another),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
