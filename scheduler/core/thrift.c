@@ -7,6 +7,7 @@
 
 enum measure {
     BY_CPUS,
+    BY_THREADS, /* A job gets whole cores. */
     BY_MEMORY,
     BY_GPUS,
     MEASURE_COUNT,
@@ -23,6 +24,8 @@ static int64_t size_by(const struct lane *lane, enum measure measure, const stru
     const struct qos_limits *limits = &lane->queue->qos->limits;
     if (measure == BY_CPUS)
         return limits->cpus ? node->size.cpus : 0;
+    if (measure == BY_THREADS)
+        return limits->cpus ? node->config->cpus_per_core : 0;
     if (measure == BY_MEMORY)
         return limits->memory_mib ? node->size.memory_mib : 0;
     struct room totals = { 0 };

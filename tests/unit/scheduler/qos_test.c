@@ -122,6 +122,15 @@ static void a_job_spreads_no_further_than_what_is_left_of_its_quota(void **state
     assert_runs_on(c, submit(c, .qos = "q", .tasks = 6), "n1");
 }
 
+static void the_last_cpu_of_a_quota_is_had_on_a_node_without_hyperthreads(void **state)
+{
+    autocluster struct cluster *c =
+        cluster_new("QOSName=q GrpTRES=cpu=3\nNodeName=n1 CPUs=8 RealMemory=4000 "
+                    "ThreadsPerCore=2\nNodeName=n2 CPUs=8 RealMemory=4000 Weight=9\n" GUESTS);
+    assert_runs_on(c, submit(c, .qos = "q"), "n1");
+    assert_runs_on(c, submit(c, .qos = "q"), "n2");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -134,6 +143,7 @@ int main(void)
         cmocka_unit_test(preemption_does_not_pass_down_a_chain),
         cmocka_unit_test(a_displaced_job_keeps_its_quota_until_it_is_dumped),
         cmocka_unit_test(a_job_spreads_no_further_than_what_is_left_of_its_quota),
+        cmocka_unit_test(the_last_cpu_of_a_quota_is_had_on_a_node_without_hyperthreads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
