@@ -73,9 +73,16 @@ bool queue_displaces(const struct core *core, const struct queue *claimant,
             qos_displaces(claimant->qos, holder->qos, holder->partition));
 }
 
+bool queue_displaces_at_once(const struct core *core, const struct queue *claimant,
+                             const struct queue *holder)
+{
+    return queue_displaces(core, claimant, holder) &&
+           !partition_exempts(core->site, holder->partition);
+}
+
 static void note_rival(const struct core *core, struct queue *queue, struct queue *other)
 {
-    if (other->rank >= queue->rank && !queue_displaces(core, other, queue) &&
+    if (other->rank >= queue->rank && !queue_displaces_at_once(core, other, queue) &&
         (node_sets_meet(&queue->district->nodes, &other->district->nodes) ||
          (queue->quota && queue->quota == other->quota)))
         g_ptr_array_add(queue->rivals, other);

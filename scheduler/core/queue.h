@@ -46,6 +46,14 @@ struct queue {
     struct shape *next; /* Whose first job is the next to try. NULL until that is worked out. */
 };
 
+/* Whether PreemptExemptTime protects its jobs: as in Slurm, only where displacing one would cost it
+ * its work. */
+static inline bool partition_exempts(const struct site *site, const struct partition *partition)
+{
+    return site->preempt_exempt_s && (partition->preempt_mode == PREEMPT_REQUEUE ||
+                                      partition->preempt_mode == PREEMPT_CANCEL);
+}
+
 void districts_make(struct core *core);
 void districts_free(struct core *core); /* And the queues. */
 
@@ -55,6 +63,10 @@ struct queue *queue_for(struct core *core, const struct partition *partition,
 /* Whether jobs of the one may take the resources of jobs of the other. */
 bool queue_displaces(const struct core *core, const struct queue *claimant,
                      const struct queue *holder);
+
+/* And from their very start. Only then may they use what is booked for it. */
+bool queue_displaces_at_once(const struct core *core, const struct queue *claimant,
+                             const struct queue *holder);
 
 void queue_wake(struct core *core, struct queue *queue);
 

@@ -31,7 +31,7 @@ bool booking_binds(const struct core *core, const struct booking *booking,
     if (booking->turn.place == turn.place || its->rank < queue->rank)
         return false;
     return its->rank == queue->rank ? turn_precedes(booking->turn, turn)
-                                    : !queue_displaces(core, its, queue);
+                                    : !queue_displaces_at_once(core, its, queue);
 }
 
 static bool respects(const struct sight *sight, const struct booking *booking)

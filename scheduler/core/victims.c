@@ -19,9 +19,7 @@ enum {
 int64_t exempt_until(const struct core *core, const struct job *tenant)
 {
     const JobStatus *status = tenant->status;
-    enum preempt_mode mode = tenant->queue->partition->preempt_mode;
-    /* As in Slurm, only where displacing it would cost it its work. */
-    if (!core->site->preempt_exempt_s || (mode != PREEMPT_REQUEUE && mode != PREEMPT_CANCEL) ||
+    if (!partition_exempts(core->site, tenant->queue->partition) ||
         status->state != JOB_STATE__RUNNING)
         return 0;
     return status->attempt_start - status->run_ms + (int64_t)core->site->preempt_exempt_s * 1000;

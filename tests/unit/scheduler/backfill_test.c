@@ -181,6 +181,17 @@ static void a_deadline_cuts_a_limit_or_ends_the_wait(void **state)
     assert_int_equal(status_of(c, cut)->time_limit_s, 20);
 }
 
+static void guests_that_are_exempt_at_first_do_not_starve_an_owner(void **state)
+{
+    autocluster struct cluster *c = cluster_new("PreemptExemptTime=1:00:00\n" NODES("1") OWNED(
+        "1") "PartitionName=guest Nodes=ALL Default=YES PreemptMode=REQUEUE\n");
+    submit(c, .seconds = 100);
+    uint32_t owner = submit_owner(c, .cpus = 8);
+    submit(c, .array = "0-999", .seconds = 70);
+    run_for(c, 100);
+    assert_began_at(c, owner, 100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +209,7 @@ int main(void)
         cmocka_unit_test(the_builtin_scheduler_does_not_backfill),
         cmocka_unit_test(a_job_waits_for_its_begin_time_and_holds_up_nobody),
         cmocka_unit_test(a_deadline_cuts_a_limit_or_ends_the_wait),
+        cmocka_unit_test(guests_that_are_exempt_at_first_do_not_starve_an_owner),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

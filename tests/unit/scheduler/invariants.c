@@ -70,6 +70,14 @@ static bool displaces_any(const struct cluster *c, struct standing standing)
     return standing.qos->level > 0;
 }
 
+static bool displaces_at_once(const struct cluster *c, struct standing claimant,
+                              struct standing holder)
+{
+    enum preempt_mode mode = holder.partition->preempt_mode;
+    return displaces(c, claimant, holder) &&
+           !(c->site->preempt_exempt_s && (mode == PREEMPT_REQUEUE || mode == PREEMPT_CANCEL));
+}
+
 static uint64_t rank_of(struct standing standing)
 {
     return rank_of_service(standing.partition, standing.qos);
@@ -121,7 +129,8 @@ static unsigned nodes_spoken_for(const struct cluster *c, uint32_t job, struct s
             continue;
         for (size_t i = 0; i < submission->n_partitions; i++) {
             struct standing its = standing_in(c, other, submission->partitions[i]);
-            if (may_come_first(c, other, its, job, standing) && !displaces(c, its, standing))
+            if (may_come_first(c, other, its, job, standing) &&
+                !displaces_at_once(c, its, standing))
                 mask |= has_quota && its.qos == standing.qos ? UINT_MAX
                                                              : nodes_of(c, its.partition, false);
         }
@@ -168,7 +177,7 @@ static bool has_jumped(const struct cluster *c, uint32_t job, const struct waite
     for (unsigned i = 0; i < c->launched->len; i++)
         if (g_array_index(c->launched, uint32_t, i) == job)
             return is_behind(c, job, waiter) &&
-                   !displaces(c, waiter->standing, standing_of(c, job));
+                   !displaces_at_once(c, waiter->standing, standing_of(c, job));
     return false;
 }
 
