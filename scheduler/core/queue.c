@@ -77,7 +77,8 @@ bool queue_displaces_at_once(const struct core *core, const struct queue *claima
                              const struct queue *holder)
 {
     return queue_displaces(core, claimant, holder) &&
-           !partition_exempts(core->site, holder->partition);
+           !partition_exempts(core->site, holder->partition) &&
+           !(holder->quota && holder->quota == claimant->quota);
 }
 
 static void note_rival(const struct core *core, struct queue *queue, struct queue *other)

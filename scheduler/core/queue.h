@@ -64,7 +64,8 @@ struct queue *queue_for(struct core *core, const struct partition *partition,
 bool queue_displaces(const struct core *core, const struct queue *claimant,
                      const struct queue *holder);
 
-/* And from their very start. Only then may they use what is booked for it. */
+/* And from their very start, and all that they hold, which a quota that both share is not. Only
+ * then may they use what is booked for it. */
 bool queue_displaces_at_once(const struct core *core, const struct queue *claimant,
                              const struct queue *holder);
 

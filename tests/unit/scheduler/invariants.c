@@ -74,7 +74,9 @@ static bool displaces_at_once(const struct cluster *c, struct standing claimant,
                               struct standing holder)
 {
     enum preempt_mode mode = holder.partition->preempt_mode;
-    return displaces(c, claimant, holder) &&
+    bool shares_quota =
+        claimant.qos == holder.qos && (holder.qos->limits.cpus || holder.qos->limits.jobs);
+    return displaces(c, claimant, holder) && !shares_quota &&
            !(c->site->preempt_exempt_s && (mode == PREEMPT_REQUEUE || mode == PREEMPT_CANCEL));
 }
 

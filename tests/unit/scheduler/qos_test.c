@@ -131,6 +131,17 @@ static void the_last_cpu_of_a_quota_is_had_on_a_node_without_hyperthreads(void *
     assert_runs_on(c, submit(c, .qos = "q"), "n2");
 }
 
+static void guests_do_not_starve_an_owner_of_a_quota_that_they_share(void **state)
+{
+    autocluster struct cluster *c =
+        cluster_new("QOSName=q GrpTRES=cpu=8\n" NODES("1-2") GUESTS OWNED("1"));
+    submit(c, .qos = "q", .seconds = 100);
+    uint32_t owner = submit_owner(c, .qos = "q", .cpus = 8);
+    submit(c, .qos = "q", .array = "0-999", .seconds = 70);
+    run_for(c, 100);
+    assert_began_at(c, owner, 100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -144,6 +155,7 @@ int main(void)
         cmocka_unit_test(a_displaced_job_keeps_its_quota_until_it_is_dumped),
         cmocka_unit_test(a_job_spreads_no_further_than_what_is_left_of_its_quota),
         cmocka_unit_test(the_last_cpu_of_a_quota_is_had_on_a_node_without_hyperthreads),
+        cmocka_unit_test(guests_do_not_starve_an_owner_of_a_quota_that_they_share),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
