@@ -130,6 +130,8 @@ static void tell_queue(struct core *core, struct queue *queue, const struct node
     if (node->is_disturbed || queue->prospect->has_grown ||
         (queue->prospect->has_shrunk && queue->head && !queue->booking))
         queue_doubt_head(core, queue);
+    if (queue->prospect->has_grown && !queue->booking)
+        queue->head_is_tried = false;
     if (node->is_disturbed || queue->reach->has_grown) {
         queue->head_is_tried = false;
         queue_freshen(core, queue, node);
