@@ -236,16 +236,35 @@ static int64_t earliest_start(const struct cluster *c, const struct waiter *wait
 
 unsigned backfills_judged;
 
+/* The start of another job in this event may be what has let it join the line. */
+static bool is_just_released(const struct cluster *c, uint32_t job)
+{
+    return submission_of(c, job)->request->n_dependencies &&
+           status_of(c, job)->eligible_time == c->now;
+}
+
+/* Whether a job has started that was ahead of the waiter for only part of this event: in another
+ * partition, once it was released, or by way of a task that its throttle now holds back. */
+static bool had_fleeting_rival(const struct cluster *c, const struct waiter *waiter)
+{
+    for (unsigned i = 0; i < c->launched->len; i++) {
+        uint32_t job = g_array_index(c->launched, uint32_t, i);
+        const Submission *submission = submission_of(c, job);
+        if (submission->request->array_throttle || is_just_released(c, job) ||
+            (submission->n_partitions > 1 && !is_behind(c, job, waiter)))
+            return true;
+    }
+    return false;
+}
+
 static void check_that_backfill_has_not_delayed(const struct cluster *c,
                                                 const struct waiter *waiter)
 {
-    const JobRequest *request = submission_of(c, waiter->job)->request;
     bool any_jumped = false;
     for (unsigned i = 0; i < c->launched->len; i++)
         any_jumped |= has_jumped(c, g_array_index(c->launched, uint32_t, i), waiter);
-    /* The start of another may be what has let it join the line. */
-    bool is_new = request->n_dependencies && status_of(c, waiter->job)->eligible_time == c->now;
-    if (!any_jumped || is_new || is_vague(c, waiter) ||
+    if (!any_jumped || is_just_released(c, waiter->job) || had_fleeting_rival(c, waiter) ||
+        (waiter->wish.exclusive && waiter->standing.qos->limits.cpus) || is_vague(c, waiter) ||
         (nodes_spoken_for(c, waiter->job, waiter->standing) &
          nodes_of(c, waiter->standing.partition, true)))
         return;
