@@ -1,6 +1,7 @@
 #include "dice.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <unistd.h>
 
 enum {
@@ -8,12 +9,12 @@ enum {
 };
 
 static GRand *dice;
-static uint32_t seed;
+static char note[64]; /* Names the seed. It is ready, since a signal handler cannot format. */
+static int note_length;
 
 static void give_up(int signal)
 {
-    report_seed(NULL);
-    _exit(1);
+    _exit(write(STDERR_FILENO, note, (size_t)note_length) < 0 ? 2 : 1);
 }
 
 static uint32_t setting(const char *name)
@@ -29,8 +30,9 @@ uint32_t play_histories(void (*play)(void), uint32_t usual, double part)
                          : usual;
     signal(SIGALRM, give_up);
     signal(SIGTERM, give_up);
-    for (seed = first; seed < first + count; seed++) {
+    for (uint32_t seed = first; seed < first + count; seed++) {
         dice = g_rand_new_with_seed(seed);
+        note_length = snprintf(note, sizeof note, "in the history with seed %u\n", seed);
         alarm(PATIENCE_S);
         play();
         g_rand_free(take_pointer(&dice));
@@ -42,7 +44,7 @@ uint32_t play_histories(void (*play)(void), uint32_t usual, double part)
 int report_seed(void **state)
 {
     if (dice)
-        print_error("in the history with seed %u\n", seed);
+        print_error("%s", note);
     return 0;
 }
 
