@@ -22,6 +22,7 @@ struct lane {
     bool wants_gpus; /* That first one is. */
     bool exclusive;
     struct box *line; /* NULL while it is empty. */
+    GArray *entrants; /* That have yet to join it. NULL but during a restart. */
 };
 
 /* The result lasts while it has jobs, and at least until the next tick. */

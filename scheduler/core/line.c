@@ -89,32 +89,53 @@ static void note_first(struct shape *shape)
     summarise(shape->box.parent);
 }
 
-struct shape *line_add(struct lane *lane, struct job *job, const struct outline *outline,
-                       uint64_t fingerprint, int64_t bonus)
+void line_add(struct lane *lane, const struct entrant *entrant)
 {
-    uint64_t key = outline_key(outline);
+    uint64_t key = entrant->key, fingerprint = entrant->fingerprint;
     struct box *box = lane->line;
     while (box && !is_shape(box))
         box = box->halves[bit_of(key, fingerprint, box->bit)];
     struct shape *shape = (struct shape *)box;
     if (!shape || shape->key != key || shape->fingerprint != fingerprint) {
         shape = xcalloc(1, sizeof *shape);
-        *shape = (struct shape){ .box.least = *outline,
+        *shape = (struct shape){ .box.least = entrant->outline,
                                  .lane = lane,
                                  .key = key,
                                  .fingerprint = fingerprint,
-                                 .bonus = bonus };
+                                 .bonus = entrant->bonus };
         if (box)
             insert_shape(shape, (struct shape *)box);
         else
             lane->line = &shape->box;
     }
-    put_job(shape, job);
-    if (shape->first == job) {
+    *entrant->shape = shape;
+    put_job(shape, entrant->job);
+    if (shape->first == entrant->job) {
         shape->box.has_news = true;
         note_first(shape);
     }
-    return shape;
+}
+
+void line_add_later(struct lane *lane, const struct entrant *entrant)
+{
+    lane->entrants = lane->entrants ?: g_array_new(false, false, sizeof *entrant);
+    g_array_append_vals(lane->entrants, entrant, 1);
+}
+
+static int by_key(const void *left, const void *right)
+{
+    return COMPARE(((const struct entrant *)left)->key, ((const struct entrant *)right)->key);
+}
+
+/* In the order of their keys, each follows a way through the trie that is still in the cache. */
+void line_catch_up(struct lane *lane)
+{
+    g_autoptr(GArray) entrants = take_pointer(&lane->entrants);
+    if (!entrants)
+        return;
+    g_array_sort(entrants, by_key);
+    for (unsigned i = 0; i < entrants->len; i++)
+        line_add(lane, &g_array_index(entrants, struct entrant, i));
 }
 
 void line_remove(struct shape *shape, struct job *job)

@@ -36,8 +36,19 @@ static inline struct turn turn_in(const struct shape *shape, const struct job *j
 }
 
 /* Jobs with the same fingerprint fit in the same places, and have the same bonus. */
-struct shape *line_add(struct lane *lane, struct job *job, const struct outline *outline,
-                       uint64_t fingerprint, int64_t bonus);
+struct entrant {
+    struct job *job;
+    struct shape **shape; /* Gets the one that it joins. */
+    struct outline outline;
+    uint64_t key, fingerprint; /* The first is the outline's. */
+    int64_t bonus;
+};
+
+void line_add(struct lane *lane, const struct entrant *entrant);
+
+/* Many are added far sooner if they are put off and then added together. */
+void line_add_later(struct lane *lane, const struct entrant *entrant);
+void line_catch_up(struct lane *lane);
 
 /* The shape goes with its last job. */
 void line_remove(struct shape *shape, struct job *job);

@@ -254,6 +254,7 @@ void core_restore_done(struct core *core, int64_t now)
 {
     core->now = now;
     core->is_restoring = false;
+    lines_catch_up(core);
     /* Those that end may split arrays that wait for them. */
     g_autoptr(GPtrArray) begun = g_ptr_array_new();
     for (GTreeNode *entry = g_tree_node_first(core->jobs); entry; entry = g_tree_node_next(entry)) {

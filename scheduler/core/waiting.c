@@ -107,20 +107,42 @@ static bool may_be_head(const struct shape *shape, const struct job *job)
            !turn_precedes(turn_in(shape_in(queue->head, queue), queue->head), turn_in(shape, job));
 }
 
-static struct shape *join_queue(struct core *core, struct job *job, struct queue *queue)
+static void join_queue(struct core *core, struct job *job, struct queue *queue,
+                       struct shape **shape)
 {
+    *shape = NULL;
     if (!queue->partition->up || exceeds_limits(job->status, queue->partition))
-        return NULL;
+        return;
     struct demand demand = demand_of(job->submission, job->status, queue);
     struct lane *lane = lane_for(core, job->submission, &demand);
     struct outline outline = outline_of(lane, &demand);
-    struct shape *shape = line_add(lane, job, &outline, fingerprint_of(&demand),
-                                   priority_bonus(core, lane, &outline));
-    if (shape->first == job && may_be_head(shape, job))
+    struct entrant entrant = {
+        job,
+        shape,
+        outline,
+        outline_key(&outline),
+        fingerprint_of(&demand),
+        priority_bonus(core, lane, &outline),
+    };
+    if (core->is_restoring) {
+        line_add_later(lane, &entrant);
+        return;
+    }
+    line_add(lane, &entrant);
+    if ((*shape)->first == job && may_be_head(*shape, job))
         queue_doubt_head(core, queue);
-    else if (shape->first == job)
+    else if ((*shape)->first == job)
         queue_wake(core, queue);
-    return shape;
+}
+
+void lines_catch_up(struct core *core)
+{
+    for (unsigned q = 0; q < core->queues->len; q++) {
+        struct queue *queue = core->queues->pdata[q];
+        for (unsigned i = 0; i < queue->lanes->len; i++)
+            line_catch_up(queue->lanes->pdata[i]);
+        queue_doubt_head(core, queue);
+    }
 }
 
 static void join_lines(struct core *core, struct job *job)
@@ -132,7 +154,7 @@ static void join_lines(struct core *core, struct job *job)
                       ? xcalloc(submission->queue_count, sizeof(struct shape *))
                       : &job->only_shape;
     for (unsigned i = 0; i < submission->queue_count; i++)
-        job->shapes[i] = join_queue(core, job, submission->queues[i]);
+        join_queue(core, job, submission->queues[i], &job->shapes[i]);
     core->jobs_in_line++;
 }
 

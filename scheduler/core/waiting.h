@@ -18,6 +18,9 @@ int64_t job_next_alarm(const struct job *job);
 /* Enters a pending job in the lines of its queues, if it is ready to run, or takes it out. */
 void job_index_waiting(struct core *core, struct job *job, bool present);
 
+/* While the core is being restored, jobs join their lines only by this. */
+void lines_catch_up(struct core *core);
+
 /* One of the array's jobs has begun or ended an attempt. */
 void throttle_note_change(struct core *core, struct submission *submission);
 void throttles_settle(struct core *core);
