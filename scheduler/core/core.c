@@ -65,8 +65,8 @@ static void make_nodes(struct core *core)
     core->first_ends = xcalloc(node_words(core->node_count) * NODES_PER_WORD, sizeof(int64_t));
     for (unsigned i = 0; i < core->node_count; i++) {
         const struct site_node *config = i < site->node_count ? &site->nodes[i] : NULL;
-        struct room size =
-            config ? size_of(config) : quota_size(&site->qoses[i - site->node_count]);
+        struct room size = i < site->node_count ? size_of(&site->nodes[i])
+                                                : quota_size(&site->qoses[i - site->node_count]);
         core->nodes[i] = (struct node){
             .size = size,
             .free = size,

@@ -13,7 +13,7 @@ struct job *job_new(struct core *core, struct submission *submission, JobStatus 
 
 /* For a job that has ended. Its submission goes with its last job. */
 void job_delete(struct core *core, struct job *job);
-void job_free(void *job);
+void job_free(void *argument);
 
 /* Rouses it, if it is dormant. */
 struct job *job_find(const struct core *core, uint32_t id);

@@ -28,7 +28,7 @@ struct lane {
 /* The result lasts while it has jobs, and at least until the next tick. */
 struct lane *lane_for(struct core *core, const struct submission *submission,
                       const struct demand *demand);
-void lane_free(void *lane);
+void lane_free(void *argument);
 
 void lanes_drop_empty(struct core *core);
 

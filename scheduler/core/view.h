@@ -34,7 +34,7 @@ struct view {
 
 /* queue may be NULL, for one that has nothing to do with displacement. */
 struct view *view_for(struct core *core, const struct queue *queue, enum view_kind kind);
-void view_free(void *view);
+void view_free(void *argument);
 
 /* The highest class that has all nodes with this much, which is at least 1. */
 static inline unsigned class_of(int64_t amount, unsigned class_count)
