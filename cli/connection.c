@@ -46,29 +46,25 @@ static int connect_to(const char *folder, struct error *err)
     return fd;
 }
 
-/* How a request's Replies are taken. All zeros: only one comes, and it goes to malloc. */
+/* How a request's Replies are taken. All zeros: only one comes, and it is returned. */
 struct reception {
-    struct arena *arena; /* Takes a listing, whose Replies are gathered into one. */
-    int *rest;           /* Gets the connection, on which more may follow the first. */
+    const struct page_reader *reader;
+    int *rest; /* Gets the connection, on which more may follow the first. */
 };
 
-static Reply *receive_listing(int fd, ProtobufCAllocator *allocator)
+/* Returns the last, which lies in the reader's arena. */
+static Reply *receive_pages(int fd, const struct page_reader *reader)
 {
-    autofree JobInfo **jobs = NULL;
-    size_t count = 0;
-    Reply *reply = NULL;
-    do {
-        reply = message_receive_with(allocator, fd, &reply__descriptor);
-        if (!reply)
-            return NULL;
-        jobs = xreallocarray(jobs, count + reply->n_jobs + 1, sizeof(JobInfo *));
-        for (size_t i = 0; i < reply->n_jobs; i++)
-            jobs[count++] = reply->jobs[i];
-    } while (reply->more && !reply->error);
-    size_t size = count * sizeof(JobInfo *);
-    reply->jobs = memcpy(allocator->alloc(allocator->allocator_data, size), jobs, size);
-    reply->n_jobs = count;
-    return reply;
+    for (bool is_first = true;; is_first = false) {
+        Reply *page = message_receive_with(arena_allocator(reader->arena), fd, &reply__descriptor);
+        if (!page || page->error)
+            return page;
+        reader->read(reader->context, page, is_first);
+        if (!page->more)
+            return page;
+        if (!reader->keeps_pages)
+            arena_empty(reader->arena);
+    }
 }
 
 /* A patience of 0 has no limit. */
@@ -85,8 +81,8 @@ static int exchange(const char *folder, const Request *request, int patience_s,
     Reply *reply = NULL;
     int result = message_send(fd, request);
     if (result == 0) {
-        reply = how.arena ? receive_listing(fd, arena_allocator(how.arena))
-                          : message_receive(fd, &reply__descriptor);
+        reply =
+            how.reader ? receive_pages(fd, how.reader) : message_receive(fd, &reply__descriptor);
         result = reply ? 0 : -errno;
     }
     if (result == -EAGAIN)
@@ -95,7 +91,7 @@ static int exchange(const char *folder, const Request *request, int patience_s,
     if (!reply)
         return error_set(err, -result, "lost the scheduler in %s: %s", folder, strerror(-result));
     if (reply->error) {
-        automessage Reply *refusal = how.arena ? NULL : reply;
+        automessage Reply *refusal = how.reader ? NULL : reply;
         return error_set(err, EREMOTE, "%s", reply->error);
     }
     if (how.rest)
@@ -155,9 +151,10 @@ int scheduler_call(const Request *request, Reply **out, struct error *err)
     return exchange_patiently(request, (struct reception){ 0 }, out, err);
 }
 
-int scheduler_list(const Request *request, struct arena *arena, Reply **out, struct error *err)
+int scheduler_list(const Request *request, const struct page_reader *reader, struct error *err)
 {
-    return exchange_patiently(request, (struct reception){ .arena = arena }, out, err);
+    Reply *last = NULL;
+    return exchange_patiently(request, (struct reception){ .reader = reader }, &last, err);
 }
 
 int scheduler_subscribe(const Request *request, Reply **out, struct error *err)

@@ -2,6 +2,8 @@
  * gives -EREMOTE, with its sentence in err. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "common/arena.h"
 #include "common/error.h"
 #include "common/wire/client.pb-c.h"
@@ -13,9 +15,16 @@ const char *cluster_folder(void);
  * has no limit. Fails without that wait if the cluster's folder has no socket. */
 int scheduler_call(const Request *request, Reply **out, struct error *err);
 
-/* The same for ListJobs. Its Replies are gathered into one, which lies in the arena, so a caller
- * sees a whole listing or none. */
-int scheduler_list(const Request *request, struct arena *arena, Reply **out, struct error *err);
+struct page_reader {
+    /* A first page may come again, if the listing broke off. The earlier ones are then void. */
+    void (*read)(void *context, const Reply *page, bool is_first);
+    void *context;
+    struct arena *arena; /* In which the pages lie. */
+    bool keeps_pages;    /* Or else each takes the place of the one before. */
+};
+
+/* The same for ListJobs, whose answer comes in pages. */
+int scheduler_list(const Request *request, const struct page_reader *reader, struct error *err);
 
 /* One try, at the cluster in this folder. Gives -ENOENT if there is no socket, -ECONNREFUSED if
  * nobody listens on it, and -ETIMEDOUT after ten seconds of silence. */

@@ -22,10 +22,10 @@ void following_add(struct following *following, const struct job_row *row)
     };
 }
 
-static int compare_id_with_job(const void *id, const void *job)
+static int compare_id_with_row(const void *id, const void *row)
 {
     uint32_t left = *(const uint32_t *)id;
-    uint32_t right = (*(const JobInfo *const *)job)->status->id;
+    uint32_t right = ((const struct job_row *)row)->job->status->id;
     return (left > right) - (left < right);
 }
 
@@ -44,13 +44,13 @@ int following_refresh(struct following *following, struct error *err)
     for (size_t i = 0; i < following->count; i++) {
         struct followed_job *job = &following->jobs[i];
         uint32_t id = job->before->status->id;
-        JobInfo **found = list.count ? bsearch(&id, list.reply->jobs, list.reply->n_jobs,
-                                               sizeof(JobInfo *), compare_id_with_job)
-                                     : NULL;
+        const struct job_row *found =
+            list.count ? bsearch(&id, list.rows, list.count, sizeof *list.rows, compare_id_with_row)
+                       : NULL;
         if (!found)
             return error_set(err, ENOENT, "the scheduler no longer knows job %u", id);
         message_free(job->latest);
-        job->latest = message_copy(*found);
+        job->latest = message_copy(found->job);
     }
     return 0;
 }

@@ -56,7 +56,7 @@ static bool passes(const struct job_filter *filter, const JobInfo *job)
 static void add_row(struct job_list *list, struct job_row row)
 {
     if (list->count == list->capacity) {
-        list->capacity = 2 * list->capacity + list->reply->n_jobs;
+        list->capacity = 2 * list->capacity + 16;
         list->rows = xreallocarray(list->rows, list->capacity, sizeof row);
     }
     list->rows[list->count++] = row;
@@ -108,18 +108,18 @@ static void add_tasks(struct job_list *list, struct job_row row, const struct ta
 
 /* wanted_tasks holds the tasks of each of the filter's ids. */
 static void add_job(struct job_list *list, const struct job_filter *filter,
-                    const struct task_set *wanted_tasks, const JobInfo *job)
+                    const struct task_set *wanted_tasks, const JobInfo *job, int64_t now)
 {
     const struct job_id *own = job_ids_find(&filter->ids, job->status->id);
     const struct job_id *array = job_ids_find(&filter->ids, job->submission->id);
-    struct job_row row = job_row_of(job, list->reply->now);
+    struct job_row row = job_row_of(job, now);
     if (filter->ids.count == 0 || (own && !own->tasks) || (array && !array->tasks))
         add_tasks(list, row, NULL, filter->unfold_arrays);
     else if (array)
         add_tasks(list, row, &wanted_tasks[array - filter->ids.items], filter->unfold_arrays);
 }
 
-struct job_list job_list_select(struct job_filter *filter, const Reply *reply)
+void job_list_add_page(struct job_list *list, struct job_filter *filter, const Reply *page)
 {
     job_ids_merge(&filter->ids);
     size_t id_count = filter->ids.count;
@@ -128,17 +128,39 @@ struct job_list job_list_select(struct job_filter *filter, const Reply *reply)
         if (filter->ids.items[i].tasks)
             wanted_tasks[i] = tasks_of(filter->ids.items[i].tasks);
 
-    struct job_list list = { .reply = reply };
-    for (size_t i = 0; i < reply->n_jobs; i++)
-        if (passes(filter, reply->jobs[i]))
-            add_job(&list, filter, wanted_tasks, reply->jobs[i]);
+    for (size_t i = 0; i < page->n_jobs; i++)
+        if (passes(filter, page->jobs[i]))
+            add_job(list, filter, wanted_tasks, page->jobs[i], page->now);
+    list->jobs_seen += page->n_jobs;
 
     for (size_t i = 0; i < id_count; i++)
         task_set_clear(&wanted_tasks[i]);
-    return list;
 }
 
-int job_list_load(struct job_filter *filter, struct job_list *out, struct error *err)
+struct loading {
+    struct job_filter *filter;
+    struct job_list *list;
+    struct sheet *sheet; /* Takes the rows out of the list. May be NULL. */
+};
+
+static void read_page(void *context, const Reply *page, bool is_first)
+{
+    const struct loading *loading = context;
+    struct job_list *list = loading->list;
+    if (is_first)
+        list->count = list->jobs_seen = 0;
+    job_list_add_page(list, loading->filter, page);
+    if (!loading->sheet)
+        return;
+    if (is_first)
+        sheet_forget_rows(loading->sheet);
+    for (size_t i = 0; i < list->count; i++)
+        sheet_add(loading->sheet, &list->rows[i]);
+    list->count = 0;
+}
+
+int job_list_load_sheet(struct job_filter *filter, struct sheet *sheet, struct job_list *out,
+                        struct error *err)
 {
     job_ids_merge(&filter->ids);
     autofree uint32_t *ids = xcalloc(filter->ids.count, sizeof *ids);
@@ -160,15 +182,20 @@ int job_list_load(struct job_filter *filter, struct job_list *out, struct error 
     request.kind_case = REQUEST__KIND_LIST_JOBS;
     request.list_jobs = &list_jobs;
 
-    Reply *reply = NULL;
-    struct arena *arena = arena_new();
-    if (scheduler_list(&request, arena, &reply, err) < 0) {
-        arena_free(arena);
+    struct job_list list = { .arena = arena_new() };
+    struct page_reader reader = { read_page, &(struct loading){ filter, &list, sheet }, list.arena,
+                                  !sheet };
+    if (scheduler_list(&request, &reader, err) < 0) {
+        job_list_clear(&list);
         return -err->code;
     }
-    *out = job_list_select(filter, reply);
-    out->arena = arena;
+    *out = list;
     return 0;
+}
+
+int job_list_load(struct job_filter *filter, struct job_list *out, struct error *err)
+{
+    return job_list_load_sheet(filter, NULL, out, err);
 }
 
 void job_list_clear(struct job_list *list)

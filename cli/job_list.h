@@ -3,6 +3,7 @@
 
 #include "cli/job_ids.h"
 #include "cli/job_row.h"
+#include "cli/sheet.h"
 #include "common/hostlist.h"
 #include "common/wire/client.pb-c.h"
 
@@ -44,15 +45,19 @@ struct job_list {
     struct job_row *rows; /* They borrow from the rest. */
     size_t count;
     size_t capacity;
-    const Reply *reply;
-    struct arena *arena; /* In which that lies. May be NULL. */
+    size_t jobs_seen;    /* Whether they passed or not. */
+    struct arena *arena; /* In which the jobs lie. May be NULL. */
     struct words texts;
 };
 
 /* Leaves the filter's ids merged. */
 int job_list_load(struct job_filter *filter, struct job_list *out, struct error *err);
 
-/* The second half of job_list_load(). Borrows the reply. */
-struct job_list job_list_select(struct job_filter *filter, const Reply *reply);
+/* The same, but the rows go to the sheet as they come, and the list keeps none. */
+int job_list_load_sheet(struct job_filter *filter, struct sheet *sheet, struct job_list *out,
+                        struct error *err);
+
+/* What those do with each page of the scheduler's answer. Borrows it. */
+void job_list_add_page(struct job_list *list, struct job_filter *filter, const Reply *page);
 
 void job_list_clear(struct job_list *list);

@@ -83,7 +83,5 @@ void table_clear(struct table *table);
 void table_print_titles(const struct table *table, FILE *stream);
 void table_print_row(const struct table *table, const void *row, FILE *stream);
 
-/* Sorts by keys such as "P,-t": letters or names, descending after a "-". Where they leave two
- * rows equal, tie_break decides. */
-int table_sort(const struct field *fields, const char *keys, void *rows, size_t count, size_t size,
-               int (*tie_break)(const void *, const void *), struct error *err);
+/* By its letter or its name. Returns NULL if there is none. */
+const struct field *field_named(const struct field *fields, const char *name, struct error *err);

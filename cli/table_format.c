@@ -1,10 +1,9 @@
-/* The formats and sort keys that users write, read into columns. */
+/* The formats that users write, read into columns. */
 #include <ctype.h>
 #include <string.h>
 
 #include "cli/table.h"
 #include "cli/words.h"
-#include "common/arena.h"
 #include "common/text.h"
 
 enum {
@@ -157,101 +156,8 @@ int table_parse_report(const struct field *fields, const char *format, struct ta
     return hand_over(&table, out, err);
 }
 
-struct sort_key {
-    const struct field *field;
-    bool descending;
-};
-
-/* What a row has for one key. */
-union sort_value {
-    int64_t rank;
-    const char *text;
-};
-
-struct sort_order {
-    const struct sort_key *keys;
-    size_t count;
-    union sort_value *values; /* Each row's in turn. */
-};
-
-/* Each is worked out once. Neighbours mostly have the same text, and then share it. */
-static void find_values(const struct sort_order *order, const char *rows, size_t count, size_t size,
-                        struct arena *texts)
+const struct field *field_named(const struct field *fields, const char *name, struct error *err)
 {
-    struct cell cell = { 0 };
-    union sort_value *value = order->values;
-    for (size_t row = 0; row < count; row++)
-        for (size_t key = 0; key < order->count; key++, value++) {
-            const struct field *field = order->keys[key].field;
-            if (field->rank) {
-                value->rank = field->rank(rows + row * size);
-                continue;
-            }
-            const char *text = field_value(field, rows + row * size, &cell) ?: "";
-            const char *above = row ? (value - order->count)->text : NULL;
-            value->text = above && strcmp(above, text) == 0 ? above : arena_copy_text(texts, text);
-        }
-    cell_clear(&cell);
-}
-
-static int compare_indexes(const void *left, const void *right, void *context)
-{
-    const struct sort_order *order = context;
-    size_t first = *(const size_t *)left, second = *(const size_t *)right;
-    const union sort_value *a = &order->values[first * order->count];
-    const union sort_value *b = &order->values[second * order->count];
-    for (size_t i = 0; i < order->count; i++) {
-        int result = 0;
-        if (order->keys[i].field->rank)
-            result = (a[i].rank > b[i].rank) - (a[i].rank < b[i].rank);
-        else if (a[i].text != b[i].text)
-            result = strverscmp(a[i].text, b[i].text);
-        if (result != 0)
-            return order->keys[i].descending ? -result : result;
-    }
-    return (first > second) - (first < second);
-}
-
-static void sort_rows(struct sort_order order, char *rows, size_t count, size_t size,
-                      int (*tie_break)(const void *, const void *))
-{
-    size_t in_order = 1;
-    while (in_order < count && tie_break(rows + (in_order - 1) * size, rows + in_order * size) <= 0)
-        in_order++;
-    if (in_order < count)
-        qsort(rows, count, size, tie_break);
-
-    autofree union sort_value *values = order.values =
-        xcalloc(count * order.count + 1, sizeof *values);
-    struct arena *texts = arena_new();
-    find_values(&order, rows, count, size, texts);
-    autofree size_t *indexes = xcalloc(count, sizeof *indexes);
-    for (size_t i = 0; i < count; i++)
-        indexes[i] = i;
-    qsort_r(indexes, count, sizeof *indexes, compare_indexes, &order);
-    arena_free(texts);
-
-    autofree char *unsorted = memcpy(xreallocarray(NULL, count, size), rows, count * size);
-    for (size_t i = 0; i < count; i++)
-        memcpy(rows + i * size, unsorted + indexes[i] * size, size);
-}
-
-int table_sort(const struct field *fields, const char *keys, void *rows, size_t count, size_t size,
-               int (*tie_break)(const void *, const void *), struct error *err)
-{
-    autowords struct words names = { 0 };
-    words_split(&names, keys);
-    autofree struct sort_key *parsed = xcalloc(names.count, sizeof *parsed);
-    for (size_t i = 0; i < names.count; i++) {
-        const char *name = names.items[i];
-        parsed[i].descending = !skip(&name, '+') && skip(&name, '-');
-        parsed[i].field = strlen(name) == 1 ? find_letter(fields, *name, err)
-                                            : find_name(fields, name, strlen(name), err);
-        if (!parsed[i].field)
-            return error_prefix(err, "cannot sort");
-    }
-
-    if (count > 1)
-        sort_rows((struct sort_order){ parsed, names.count, NULL }, rows, count, size, tie_break);
-    return 0;
+    return strlen(name) == 1 ? find_letter(fields, *name, err)
+                             : find_name(fields, name, strlen(name), err);
 }

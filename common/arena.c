@@ -2,30 +2,22 @@
 
 #include <obstack.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "common/memory.h"
 
 enum {
-    FIRST_CHUNK_BYTES = 256 << 10,
-    HUGE_PAGE_BYTES = 2 << 20,
+    CHUNK_BYTES = 1 << 20
 };
 
 struct arena {
     struct obstack stack;
     ProtobufCAllocator allocator;
+    void *start;
 };
 
-/* With ordinary pages, a third of a long listing's time goes to faults. */
 static void *new_chunk(size_t size)
 {
-    void *chunk = NULL;
-    if (size < HUGE_PAGE_BYTES)
-        return xreallocarray(NULL, size, 1);
-    if (posix_memalign(&chunk, HUGE_PAGE_BYTES, size) != 0)
-        abort();
-    madvise(chunk, size, MADV_HUGEPAGE);
-    return chunk;
+    return xreallocarray(NULL, size, 1);
 }
 
 static void *take(void *arena, size_t size)
@@ -40,8 +32,8 @@ static void keep(void *arena, void *memory)
 struct arena *arena_new(void)
 {
     struct arena *arena = xcalloc(1, sizeof *arena);
-    obstack_specify_allocation(&arena->stack, FIRST_CHUNK_BYTES, sizeof(void *), new_chunk, free);
-    obstack_chunk_size(&arena->stack) = 4 * HUGE_PAGE_BYTES;
+    obstack_specify_allocation(&arena->stack, CHUNK_BYTES, sizeof(void *), new_chunk, free);
+    arena->start = obstack_alloc(&arena->stack, 0);
     arena->allocator = (ProtobufCAllocator){ take, keep, arena };
     return arena;
 }
@@ -51,6 +43,11 @@ void arena_free(struct arena *arena)
     if (arena)
         obstack_free(&arena->stack, NULL);
     free(arena);
+}
+
+void arena_empty(struct arena *arena)
+{
+    obstack_free(&arena->stack, arena->start);
 }
 
 char *arena_copy_text(struct arena *arena, const char *text)

@@ -7,6 +7,7 @@ struct arena;
 
 struct arena *arena_new(void);
 void arena_free(struct arena *arena); /* Accepts NULL. */
+void arena_empty(struct arena *arena);
 
 char *arena_copy_text(struct arena *arena, const char *text);
 

@@ -7,6 +7,7 @@
 #include "cli/slurm/fields.h"
 #include "cli/slurm/layout.h"
 #include "cli/slurm/node_groups.h"
+#include "cli/sorter.h"
 
 enum {
     LEAST_NAME_WIDTH = 9

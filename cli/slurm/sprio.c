@@ -6,6 +6,7 @@
 #include "cli/lacking.h"
 #include "cli/slurm/layout.h"
 #include "cli/slurm/priority_table.h"
+#include "cli/sorter.h"
 #include "common/message.h"
 
 struct sprio {

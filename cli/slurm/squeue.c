@@ -18,7 +18,7 @@ struct squeue {
     bool all_partitions; /* True in any case, since none is hidden. */
 
     struct invocation invocation;
-    struct job_list jobs; /* Left for exit to free, which is quicker. */
+    struct sheet *sheet; /* Left for exit to free, which is quicker. */
 };
 
 static struct squeue squeue;
@@ -134,9 +134,10 @@ static int load_jobs(const struct table *table, struct error *err)
         option_states(squeue.start ? "PD" : "PD,R,S,CG", &filter->states, err) < 0)
         return -err->code;
     filter->with_starts = wants_starts(table);
-    if (job_list_load(filter, &squeue.jobs, err) < 0)
+    cleanup_with(job_list_clear) struct job_list jobs = { 0 };
+    if (job_list_load_sheet(filter, squeue.sheet, &jobs, err) < 0)
         return -err->code;
-    if (one_job && squeue.jobs.reply->n_jobs == 0)
+    if (one_job && jobs.jobs_seen == 0)
         return error_set(err, ENOENT, "Invalid job id specified: job %u is not in the queue",
                          filter->ids.items[0].id);
     return 0;
@@ -145,20 +146,18 @@ static int load_jobs(const struct table *table, struct error *err)
 static int run(int argc, char **argv, struct error *err)
 {
     const struct layout *layout = &squeue.layout;
-    struct job_list *jobs = &squeue.jobs;
     autotable struct table table = { 0 };
     if (command_start(&command, argc, argv, &squeue.invocation, err) < 0 ||
-        layout_table(layout, squeue_fields, own_format(), &table, err) < 0 ||
+        layout_table(layout, squeue_fields, own_format(), &table, err) < 0)
+        return -err->code;
+    autofree char *keys = xasprintf("%s,i", layout->sort
+                                                ?: squeue.start ? START_SORT
+                                                                : DEFAULT_SORT);
+    if (sheet_new(&table, squeue_fields, keys, &squeue.sheet, err) < 0 ||
         load_jobs(&table, err) < 0)
         return -err->code;
-    const char *keys = layout->sort ?: squeue.start ? START_SORT : DEFAULT_SORT;
-    if (table_sort(squeue_fields, keys, jobs->rows, jobs->count, sizeof *jobs->rows,
-                   job_row_compare, err) < 0)
-        return -err->code;
-
     layout_print_header(layout, &table);
-    for (size_t i = 0; i < jobs->count; i++)
-        table_print_row(&table, &jobs->rows[i], stdout);
+    sheet_print(squeue.sheet, stdout);
     return 0;
 }
 

@@ -158,7 +158,7 @@ def listing_under_way(cluster: Cluster) -> Iterator[None]:
     """Fails unless the scheduler is still sending it when the body ends."""
     lister = cluster.spawn("jane", "squeue", "--noheader", "--format=%i", "--name=none")
     statm = Path(f"/proc/{lister.pid}/statm")
-    cluster.wait_until(lambda: int(statm.read_text().split()[1]) > 10_000, "the listing to begin")
+    cluster.wait_until(lambda: int(statm.read_text().split()[1]) > 1000, "the listing to begin")
     yield
     sockets = [fd for fd in Path(f"/proc/{lister.pid}/fd").iterdir() if int(fd.name) > 2]
     require(bool(sockets), "the listing ended too soon", cluster)

@@ -29,6 +29,12 @@ static void serve_listing(int listener, uint32_t pages, uint32_t of)
     }
 }
 
+static void note_ids(void *context, const Reply *page, bool is_first)
+{
+    char *ids = context;
+    sprintf(is_first ? ids : ids + strlen(ids), "%u", page->jobs[0]->status->id);
+}
+
 static void a_listing_that_breaks_off_starts_again(void **state)
 {
     int listener = socket_listen_at(folder_fd, SCHEDULER_SOCKET);
@@ -43,11 +49,10 @@ static void a_listing_that_breaks_off_starts_again(void **state)
     close(listener);
 
     struct arena *arena = arena_new();
-    Reply *reply = NULL;
-    assert_int_equal(scheduler_list(&request, arena, &reply, &err), 0);
-    assert_int_equal(reply->n_jobs, 3);
-    for (size_t i = 0; i < reply->n_jobs; i++)
-        assert_int_equal(reply->jobs[i]->status->id, i + 1);
+    char ids[8] = "";
+    assert_int_equal(
+        scheduler_list(&request, &(struct page_reader){ note_ids, ids, arena, false }, &err), 0);
+    assert_string_equal(ids, "123");
     arena_free(arena);
     assert_int_equal(waitpid(scheduler, NULL, 0), scheduler);
 }

@@ -26,7 +26,8 @@ static char *selected(void)
     reply.jobs = (JobInfo *[]){ &parked.info, &waiting.info, &task.info };
     reply.n_jobs = 3;
 
-    struct job_list list = job_list_select(&filter, &reply);
+    struct job_list list = { 0 };
+    job_list_add_page(&list, &filter, &reply);
     autowords struct words ids = { 0 };
     struct cell cell = { 0 };
     for (size_t i = 0; i < list.count; i++)

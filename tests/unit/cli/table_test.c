@@ -1,3 +1,4 @@
+#include "cli/sorter.h"
 #include "fixtures.h"
 
 struct fruit {
