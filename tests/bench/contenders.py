@@ -1,6 +1,7 @@
 """The two clusters: four nodes of eight CPUs, of which group foo owns n1 and n2."""
 
 import contextlib
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -11,13 +12,18 @@ from harness import Cluster, Commands, Testbed
 
 PEER = Path(__file__).with_name("slurm-peer")
 
-# The same site as slurm-peer's. A node has room for an owner beside eight guests of 1 GiB.
-SITE = """\
-DefMemPerCPU=500
-NodeName=n[1-4] CPUs=8 RealMemory=16000
-PartitionName=default_cpu Nodes=ALL Default=YES
-PartitionName=foo Nodes=n[1-2] Owner=foo
-"""
+
+def site(nodes: int = 4, cpus: int = 8) -> str:
+    """The same site as slurm-peer's. A node has room for an owner beside eight guests of 1 GiB."""
+    return (
+        "DefMemPerCPU=500\n"
+        f"NodeName=n[1-{nodes}] CPUs={cpus} RealMemory={cpus * 2000}\n"
+        "PartitionName=default_cpu Nodes=ALL Default=YES\n"
+        f"PartitionName=foo Nodes=n[1-{(nodes + 1) // 2}] Owner=foo\n"
+    )
+
+
+SITE = site()
 
 SUBLET, SLURM = "Sublet", "Slurm"
 
@@ -37,12 +43,15 @@ def sublet(cluster: Cluster) -> Contender:
 
 
 @contextlib.contextmanager
-def slurm(testbed: Testbed) -> Iterator[Contender]:
+def slurm(testbed: Testbed, nodes: int = 4, cpus: int = 8, extra: str = "") -> Iterator[Contender]:
+    """`extra` has more lines for its configuration."""
     ask = 'eval "$("$0" env)" && echo "${PATH%%:*}" && echo "$SLURM_CONF"'
     bin_dir, config = subprocess.check_output(["bash", "-c", ask, PEER], text=True).splitlines()
     cluster = Commands(testbed, testbed.make_folder("slurm"), Path(bin_dir), {"SLURM_CONF": config})
     try:
-        subprocess.run([str(PEER), "up", "tuned"], stdout=sys.stderr, check=True)
+        up = [str(PEER), "up", "tuned", str(nodes), str(cpus)]
+        variables = {**os.environ, "SLURM_PEER_EXTRA": extra} if extra else None
+        subprocess.run(up, env=variables, stdout=sys.stderr, check=True)
         version = cluster.output("root", "sinfo", "--version")
         pid_file = Path(config).parent / "pid" / "slurmctld"
         yield Contender(SLURM, f"{version}, tuned", cluster, "PENDING", pid_file)
