@@ -11,6 +11,7 @@
 struct job_options {
     JobRequest request;
     const char *export_list; /* As context_build() reads it. */
+    const char *clusters;    /* As cluster_choice_check() reads it. */
     bool is_test;            /* The job is for submit_test(), and not to be queued. */
 
     /* Defaults for the job's steps, as binding_options_parse() reads them. */

@@ -20,6 +20,8 @@ enum {
     MAX_NICE = INT32_MAX - 2, /* As Slurm's. */
 };
 
+#define TOP_PRIORITY (UINT32_MAX - 2) /* Likewise. */
+
 static JobRequest *request_of(void *job)
 {
     return &((struct job_options *)job)->request;
@@ -129,6 +131,17 @@ int job_parse_nice(const char *value, void *field, struct error *err)
                          MAX_NICE, MAX_NICE);
     MESSAGE_SET(request_of(field), nice, is_negative ? -(int32_t)amount : (int32_t)amount);
     return 0;
+}
+
+/* 0 holds the job, which has the usual priority once it is released. */
+int job_parse_priority(const char *value, void *field, struct error *err)
+{
+    uint64_t priority = TOP_PRIORITY;
+    if (strcasecmp(value, "TOP") != 0 && parse_count(value, 0, TOP_PRIORITY, &priority, err) < 0)
+        return -err->code;
+    request_of(field)->has_priority = priority > 0;
+    request_of(field)->priority = (uint32_t)priority;
+    return priority ? 0 : job_parse_hold(NULL, field, err);
 }
 
 int job_parse_checkpoint(const char *value, void *field, struct error *err)

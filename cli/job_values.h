@@ -26,6 +26,7 @@ option_parser job_parse_no_requeue;
 option_parser job_parse_nodes;
 option_parser job_parse_open_mode;
 option_parser job_parse_partitions;
+option_parser job_parse_priority;
 option_parser job_parse_requeue;
 option_parser job_parse_resume_at_limit;
 option_parser job_parse_signal;

@@ -106,12 +106,14 @@ char *job_stdin_path(const JobInfo *job)
     return resolve(pattern ? pattern : "/dev/null", job);
 }
 
+const char *job_stdout_pattern(const JobRequest *request)
+{
+    return request->stdout_pattern ?: request->array_tasks ? "slurm-%A_%a.out" : "slurm-%j.out";
+}
+
 char *job_stdout_path(const JobInfo *job)
 {
-    const JobRequest *request = job->submission->request;
-    if (request->stdout_pattern)
-        return resolve(request->stdout_pattern, job);
-    return resolve(request->array_tasks ? "slurm-%A_%a.out" : "slurm-%j.out", job);
+    return resolve(job_stdout_pattern(job->submission->request), job);
 }
 
 char *job_stderr_path(const JobInfo *job)

@@ -7,6 +7,9 @@
 
 #include "common/wire/job.pb-c.h"
 
-char *job_stdin_path(const JobInfo *job);  /* By default /dev/null. */
-char *job_stdout_path(const JobInfo *job); /* By default slurm-%j.out, or slurm-%A_%a.out. */
+/* The pattern of stdout, borrowed: by default slurm-%j.out, or slurm-%A_%a.out. */
+const char *job_stdout_pattern(const JobRequest *request);
+
+char *job_stdin_path(const JobInfo *job); /* By default /dev/null. */
+char *job_stdout_path(const JobInfo *job);
 char *job_stderr_path(const JobInfo *job); /* By default that of stdout. */

@@ -39,6 +39,7 @@ struct site_node {
     uint32_t cpus, sockets, cores_per_socket, threads_per_core;
     uint32_t cpus_per_core; /* 1 if `cpus` counts cores or sockets, not threads. */
     uint64_t memory_mib;
+    uint64_t tmp_disk_mib;
     uint32_t weight; /* Lighter nodes are used first. */
     char **features;
     struct site_gres *gres; /* In the order of Gres=. No two have the same name and type. */

@@ -29,6 +29,8 @@ static void put_identity(struct record *record, const struct job_row *row)
     put(record, "Nice", job_text_nice, row);
     put(record, "Account", job_text_account, row);
     put(record, "QOS", job_text_qos, row);
+    if (submission->request->wckey)
+        record_put(record, "WCKey", submission->request->wckey);
 }
 
 static void put_progress(struct record *record, const struct job_row *row)

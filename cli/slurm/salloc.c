@@ -1,8 +1,10 @@
 /* salloc: holds a job while a command runs on this host. */
 #include <string.h>
 
+#include "cli/cluster_choice.h"
 #include "cli/command.h"
 #include "cli/context.h"
+#include "cli/job_summary.h"
 #include "cli/lacking.h"
 #include "cli/slurm/srun_rows.h"
 #include "cli/step/local_command.h"
@@ -19,6 +21,7 @@ struct salloc {
     struct job_options job;
     uint32_t patience_s;
     bool quiet;
+    bool verbose;
 
     struct invocation invocation;
     JobContext *context; /* The environment borrows from it. */
@@ -38,11 +41,13 @@ static const struct option_row own_rows[] = {
     { .name = "quiet", .letter = 'Q',
       .parse = option_flag, .offset = offsetof(struct salloc, quiet),
       .help = "print only errors" },
+    { .name = "verbose", .letter = 'v',
+      .parse = option_flag, .offset = offsetof(struct salloc, verbose),
+      .help = "say on stderr what the job asks for" },
     { .name = "bell", .lacking = NO_SUCH_FEATURE },
     { .name = "kill-command", .letter = 'K', .lacking = "the command gets SIGHUP if the job ends" },
     { .name = "no-bell", .lacking = "salloc never rings; leave the option out" },
     { .name = "no-shell", .lacking = "submit a job that sleeps, and use srun --jobid" },
-    { .name = "verbose", .letter = 'v', .lacking = NO_SUCH_FEATURE },
     { .name = "x11", .lacking = NO_SUCH_FEATURE },
     { 0 },
 };
@@ -115,8 +120,13 @@ static int run(int argc, char **argv, struct error *err)
         words_add(command, shell && *shell ? shell : "/bin/sh");
     const char *folder = salloc.job.request.work_dir;
     if (job_options_finish(&salloc.job, "interactive", NULL, err) < 0 ||
-        context_build(NULL, command, &salloc.context, err) < 0)
+        context_build(NULL, command, &salloc.context, err) < 0 ||
+        cluster_choice_check(salloc.job.clusters, NULL, err) < 0)
         return -err->code;
+    if (salloc.verbose) {
+        JobRequest request = job_request_interactive(&salloc.job.request);
+        job_summary_print(stderr, &request);
+    }
     if (salloc.job.is_test)
         return submit_test(&salloc.job.request, NULL, salloc.quiet, err);
     if (folder && chdir(folder) < 0)

@@ -1,9 +1,10 @@
 /* sbatch: submits a batch script. */
 #include <string.h>
 
+#include "cli/cluster_choice.h"
 #include "cli/command.h"
 #include "cli/directives.h"
-#include "cli/lacking.h"
+#include "cli/job_summary.h"
 #include "cli/submit.h"
 
 enum {
@@ -15,6 +16,7 @@ struct sbatch {
     const char *wrap;
     bool parsable;
     bool quiet;
+    bool verbose;
     bool wait;
 
     struct invocation invocation;
@@ -40,11 +42,13 @@ static const struct option_row own_options[] = {
     { .name = "quiet", .letter = 'Q',
       .parse = option_flag, .offset = offsetof(struct sbatch, quiet),
       .help = "print only errors" },
+    { .name = "verbose", .letter = 'v',
+      .parse = option_flag, .offset = offsetof(struct sbatch, verbose),
+      .help = "say on stderr what the job asks for" },
     { .name = "wait", .letter = 'W', .variable = "SBATCH_WAIT",
       .parse = option_flag, .offset = offsetof(struct sbatch, wait),
       .help = "exit when the job ends, with its exit code" },
     { .name = "ignore-pbs", .lacking = "sbatch does not read #PBS lines; leave the option out" },
-    { .name = "verbose", .letter = 'v', .lacking = NO_SUCH_FEATURE },
     { 0 },
 };
 /* clang-format on */
@@ -98,11 +102,26 @@ static int apply_directives(struct error *err)
     return 0;
 }
 
+/* cluster is NULL unless the user chose one. */
+static void print_id(uint32_t id, const char *cluster)
+{
+    printf(sbatch.parsable ? "%u" : "Submitted batch job %u", id);
+    if (cluster)
+        printf(sbatch.parsable ? ";%s" : " on cluster %s", cluster);
+    putchar('\n');
+    fflush(stdout);
+}
+
 static int submit(struct error *err)
 {
     const char *path = script_path();
     const char *unnamed = sbatch.wrap ? "wrap" : "sbatch";
     if (job_options_finish(&sbatch.job, path ? basename(path) : unnamed, path, err) < 0)
+        return -err->code;
+    if (sbatch.verbose)
+        job_summary_print(stderr, &sbatch.job.request);
+    autofree char *cluster = NULL;
+    if (cluster_choice_check(sbatch.job.clusters, &cluster, err) < 0)
         return -err->code;
     if (sbatch.job.is_test)
         return submit_test(&sbatch.job.request, &sbatch.script, sbatch.quiet, err);
@@ -116,8 +135,7 @@ static int submit(struct error *err)
         return error_prefix(err, "Batch job submission failed");
 
     if (!sbatch.quiet)
-        printf(sbatch.parsable ? "%u\n" : "Submitted batch job %u\n", id);
-    fflush(stdout);
+        print_id(id, cluster);
     return sbatch.wait ? await_job(id, err) : 0;
 }
 

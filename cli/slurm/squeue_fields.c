@@ -162,6 +162,11 @@ static int64_t rank_priority(const void *row)
     return job_of(row)->priority;
 }
 
+static const char *wckey(const void *row, struct cell *cell)
+{
+    return request_of(row)->wckey ?: "(null)";
+}
+
 static int64_t rank_nice(const void *row)
 {
     return request_of(row)->nice;
@@ -239,6 +244,7 @@ const struct field squeue_fields[] = {
     { "tres-per-task", 0, "TRES_PER_TASK", .text = tres_per_task },
     { "UserID", 'U', "UID", .text = job_text_uid },
     { "UserName", 'u', "USER", .text = job_text_user },
+    { "WCKey", 'w', "WCKEY", .text = wckey },
     { "WorkDir", 'Z', "WORK_DIR", .text = job_text_work_dir },
     /* No job can ask for these, so each shows what Slurm's does for a job that did not. */
     { "Contiguous", 'O', "CONTIGUOUS", .fixed = "0" },
@@ -250,6 +256,5 @@ const struct field squeue_fields[] = {
     { "SCT", 'z', "S:C:T", .fixed = "*:*:*" },
     { "Sockets", 'H', "SOCKETS_PER_NODE", .fixed = "*" },
     { "Threads", 'J', "THREADS_PER_CORE", .fixed = "*" },
-    { "WCKey", 'w', "WCKEY", .fixed = "(null)" },
     { 0 },
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/binding_options.h"
+#include "cli/cluster_choice.h"
 #include "cli/context.h"
 #include "cli/job_values.h"
 #include "cli/slurm/srun_request.h"
@@ -61,7 +62,8 @@ static int describe_new_job(JobRequest *out, struct error *err)
     struct srun_options *options = &srun.options;
     if (options->first_node)
         return error_set(err, EINVAL, "--relative works only in a job that exists");
-    if (job_options_finish(&options->job, basename(command_words()->items[0]), NULL, err) < 0)
+    if (job_options_finish(&options->job, basename(command_words()->items[0]), NULL, err) < 0 ||
+        cluster_choice_check(options->job.clusters, NULL, err) < 0)
         return -err->code;
     JobRequest request = options->job.request;
     request.command = command_words()->items[0];

@@ -133,9 +133,10 @@ static const struct option_row own_rows[] = {
 /* The job options whose variables a step takes over from its job. */
 static const char inherited[] = " distribution exclusive gpu-bind gpus-per-task gres hint mem-bind"
                                 " ntasks-per-gpu ntasks-per-socket threads-per-core ";
-static const char job_only[] = " account begin comment constraint deadline dependency hold"
-                               " kill-on-invalid-dep mail-type mail-user nice partition qos signal"
-                               " time-min ";
+static const char job_only[] =
+    " account begin clusters comment constraint deadline dependency hold"
+    " kill-on-invalid-dep mail-type mail-user nice partition priority qos"
+    " signal time-min wckey ";
 static const char gpu_counts[] = " gpus gpus-per-node gpus-per-task gres ntasks-per-gpu ";
 
 /* Those that sbatch has no variable for. A step in a job reads the counts in cli/step/counts.c. */

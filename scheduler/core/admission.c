@@ -171,6 +171,8 @@ static int check_wishes(const struct core *core, const struct submitter *submitt
 {
     if (request->nice < 0 && !submitter->is_admin)
         return error_set(err, EPERM, "only an admin may give a job a negative --nice");
+    if (request->priority && !submitter->is_admin)
+        return error_set(err, EPERM, "only an admin may fix a --priority; --nice lowers yours");
     if (request->begin_time < 0 || request->begin_time > core->now + MAX_FORESIGHT_MS ||
         request->deadline < 0 || request->deadline > core->now + MAX_FORESIGHT_MS)
         return error_set(err, ERANGE, "--begin and --deadline must lie within a hundred years");
@@ -284,8 +286,8 @@ JobInfo *core_try(struct core *core, int64_t now, const struct submitter *submit
         .status = &applicant.status,
         .id = applicant.status.id,
         .place = (uint64_t)applicant.status.id << 32,
-        .merit = priority_merit(core, fair_share_factor(core, applicant.account, submitter->user),
-                                request->nice, now),
+        .merit = priority_merit(core, applicant.submission,
+                                fair_share_factor(core, applicant.account, submitter->user), now),
     };
     return forecast_newcomer(core, &job);
 }

@@ -166,7 +166,7 @@ static void describe_wait(const struct core *core, const struct job *job, JobInf
     const JobStatus *status = job->status;
     const struct submission *submission = job->submission;
     out->reason = (char *)reason_out_of_line(core, job);
-    int64_t merit = priority_merit(core, submission->association->factor, submission->nice,
+    int64_t merit = priority_merit(core, submission, submission->association->factor,
                                    status->has_eligible_time ? status->eligible_time : core->now);
     MESSAGE_SET(out, priority, status->hold == HOLD__NONE ? priority_shown(merit) : 0);
     if (!status->has_eligible_time && job_earliest_start(job) > core->now &&

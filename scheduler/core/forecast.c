@@ -200,7 +200,8 @@ JobInfo *forecast_newcomer(struct core *core, struct job *job)
         struct demand demand = demand_of(submission, job->status, queue);
         const struct lane *lane = lane_for(core, submission, &demand);
         struct outline outline = outline_of(lane, &demand);
-        struct turn turn = { job->merit + priority_bonus(core, lane, &outline), job->place };
+        struct turn turn = { job->merit + priority_bonus(core, submission, lane, &outline),
+                             job->place };
         struct sight sight = sight_of(core, lane, queue->reach, &outline, turn);
         struct plan plan = plan_behind_others(core, &sight, &demand);
         g_autoptr(GArray) holdings = plan.holdings;

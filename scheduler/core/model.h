@@ -75,6 +75,7 @@ struct submission {
     uint64_t name_hash; /* With the next two, for namesakes.h. */
     struct submission *older, *younger;
     int32_t nice;
+    uint32_t priority; /* 0 unless an admin has fixed it. */
     unsigned queue_count;
     unsigned unfinished; /* Jobs that have not ended. */
     unsigned unstarted;  /* Those of them that have never been launched. */

@@ -35,24 +35,27 @@ static double qos_factor(const struct core *core, const struct queue *queue)
     return (double)queue->qos->priority / MAX(core->top_qos_priority, 1);
 }
 
-int64_t priority_merit(const struct core *core, double fair_share, int32_t nice,
-                       int64_t eligible_time)
+int64_t priority_merit(const struct core *core, const struct submission *submission,
+                       double fair_share, int64_t eligible_time)
 {
+    if (submission->priority)
+        return submission->priority;
     const struct priority_rules *weights = &core->site->priority;
     return (int64_t)(weights->age * age_factor(core, eligible_time)) +
-           (int64_t)(weights->fair_share * fair_share) + 1 - nice;
+           (int64_t)(weights->fair_share * fair_share) + 1 - submission->nice;
 }
 
 int64_t priority_of_job(const struct core *core, const struct job *job)
 {
     const struct submission *submission = job->submission;
-    return priority_merit(core, submission->association->factor, submission->nice,
-                          job->eligible_time);
+    return priority_merit(core, submission, submission->association->factor, job->eligible_time);
 }
 
-int64_t priority_bonus(const struct core *core, const struct lane *lane,
-                       const struct outline *outline)
+int64_t priority_bonus(const struct core *core, const struct submission *submission,
+                       const struct lane *lane, const struct outline *outline)
 {
+    if (submission->priority)
+        return 0;
     const struct priority_rules *weights = &core->site->priority;
     return (int64_t)(weights->size * size_factor(core, lane, outline)) +
            (int64_t)(weights->partition * partition_factor(core, lane->queue)) +

@@ -6,11 +6,11 @@
 
 #include "scheduler/core/outline.h"
 
-int64_t priority_merit(const struct core *core, double fair_share, int32_t nice,
-                       int64_t eligible_time);
+int64_t priority_merit(const struct core *core, const struct submission *submission,
+                       double fair_share, int64_t eligible_time);
 int64_t priority_of_job(const struct core *core, const struct job *job); /* Its merit. */
-int64_t priority_bonus(const struct core *core, const struct lane *lane,
-                       const struct outline *outline);
+int64_t priority_bonus(const struct core *core, const struct submission *submission,
+                       const struct lane *lane, const struct outline *outline);
 
 /* As users see it: at least 1, since 0 means that a job is held. */
 uint32_t priority_shown(int64_t priority);

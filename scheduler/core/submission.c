@@ -28,6 +28,7 @@ struct submission *submission_new(Submission *record)
         .uid = record->uid,
         .name_hash = hash_of(request->name),
         .nice = request->nice,
+        .priority = request->priority,
     };
     if (!request->array_tasks)
         return submission;

@@ -83,6 +83,7 @@ static uint64_t fingerprint_of(const struct demand *demand)
         request->tasks_per_node,
         request->tasks_per_gpu,
         request->one_thread_per_core,
+        request->priority > 0, /* Such a job gets no bonus for its shape. */
     };
     uint64_t hash = 1;
     for (size_t i = 0; i < ARRAY_LENGTH(values); i++)
@@ -122,7 +123,7 @@ static void join_queue(struct core *core, struct job *job, struct queue *queue,
         outline,
         outline_key(&outline),
         fingerprint_of(&demand),
-        priority_bonus(core, lane, &outline),
+        priority_bonus(core, job->submission, lane, &outline),
     };
     if (core->is_restoring) {
         line_add_later(lane, &entrant);

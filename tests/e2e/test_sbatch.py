@@ -6,6 +6,8 @@ import pty
 
 import pytest
 
+from harness import CONDO
+
 # As a guide on a web page has it, with the dashes that its editor made.
 PASTED = """\
 #!/bin/bash
@@ -115,6 +117,30 @@ def test_only_a_terminal_is_told_of_ignored_directives(cluster):
     with os.fdopen(screen, "rb", buffering=0) as shown, os.fdopen(terminal, "wb") as stderr:
         cluster.run("jane", "sbatch", "-H", "job.sh", stderr=stderr)
         assert b"job.sh:3: this line is ignored" in shown.read(1000)
+
+
+def test_the_options_of_workflow_engines(make_cluster):
+    cluster = make_cluster(CONDO + "ClusterName=condo\nPriorityWeightJobSize=1000\n")
+    argv = ("sbatch", "-b", "tomorrow", "--wckey=submitit", "/dev/stdin")
+    script = "#!/bin/sh\n#SBATCH --clusters=all\n"
+    assert cluster.output("jane", *argv, input=script) == "Submitted batch job 1 on cluster condo"
+    assert cluster.output("jane", "squeue", "-ho", "%w") == "submitit"
+    result = cluster.run("jane", "sbatch", "--parsable", "-vHMcondo", "-n3", "--wrap=true")
+    assert result.stdout == "2;condo\n" and "Tasks       3\n" in result.stderr
+    for command in (["sbatch", "--wrap=true"], ["srun", "true"], ["salloc", "true"]):
+        for option, cause in [("-Mother", "is called condo"), ("--priority=9", "only an admin")]:
+            result = cluster.run("jane", command[0], option, command[1], check=False)
+            assert result.returncode == 1 and cause in result.stderr
+
+
+def test_an_admin_may_fix_a_priority(make_cluster):
+    cluster = make_cluster(CONDO + "PriorityWeightJobSize=1000\n")
+    for options in ([], [], ["--priority=7"], ["--priority=TOP"]):
+        cluster.sbatch("root", "-N4", "--exclusive", *options, "--wrap=sleep 600")
+    rows = cluster.output("root", "squeue", "-h", "-tPD", "-o", "%i %Q").splitlines()
+    assert sorted(rows) == ["2 1001", "3 7", "4 4294967293"]
+    cluster.run("root", "scancel", 1)
+    cluster.wait_for_state(4, "RUNNING")
 
 
 def test_bad_requests_are_refused_with_the_cause(cluster):

@@ -228,8 +228,8 @@ static struct turn turn_of(const struct cluster *cluster, uint32_t id, struct st
     if (job->shapes && shape_in(job, queue))
         return turn_in(shape_in(job, queue), job);
     const struct priority_rules *weights = &core->site->priority;
-    int64_t merit = priority_merit(core, job->submission->association->factor,
-                                   job->submission->nice, job->status->eligible_time);
+    int64_t merit = priority_merit(core, job->submission, job->submission->association->factor,
+                                   job->status->eligible_time);
     int64_t bonus =
         (int64_t)(weights->qos * ((double)standing.qos->priority / MAX(core->top_qos_priority, 1)));
     return (struct turn){ merit + bonus + (at_best ? weights->size + weights->partition : 0),
