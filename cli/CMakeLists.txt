@@ -32,6 +32,8 @@ foreach(command salloc srun)
   sublet_program(${command} bin SOURCES slurm/${command}.c LIBRARIES cli)
 endforeach()
 
+sublet_program(sacctmgr bin SOURCES slurm/sacctmgr.c LIBRARIES cli)
+
 sublet_link_statically(salloc sbatch srun)
 
 add_subdirectory(sublet)

@@ -15,7 +15,7 @@ target_link_libraries(scheduler
 sublet_program(sublet-scheduler ${HELPER_DIR}
   SOURCES server/actions.c server/clients.c server/cluster_info.c server/identity.c server/listing.c
           server/mail.c server/main.c server/nodes.c server/outbox.c server/submit.c server/ticker.c
-          server/waiters.c server/watchers.c
+          server/user_info.c server/waiters.c server/watchers.c
   LIBRARIES scheduler daemon)
 
 add_subdirectory(sim)

@@ -151,6 +151,7 @@ static void (*const servers[])(struct client *client) = {
     [REQUEST__KIND_SUBMIT] = serve_submit,
     [REQUEST__KIND_LIST_JOBS] = serve_list_jobs,
     [REQUEST__KIND_DESCRIBE_CLUSTER] = serve_describe_cluster,
+    [REQUEST__KIND_DESCRIBE_USER] = serve_describe_user,
     [REQUEST__KIND_CONTROL_JOBS] = serve_control_jobs,
     [REQUEST__KIND_AWAIT_JOB] = serve_await_job,
     [REQUEST__KIND_WATCH_JOB] = serve_watch_job,

@@ -50,5 +50,6 @@ void client_when_drained(struct client *client, void (*function)(void *argument)
 void serve_submit(struct client *client);
 void serve_list_jobs(struct client *client);
 void serve_describe_cluster(struct client *client);
+void serve_describe_user(struct client *client);
 void serve_await_job(struct client *client);
 void serve_watch_job(struct client *client);
