@@ -8,6 +8,10 @@
 
 #include <signal.h>
 
+/* With a SHELL: the folder of Sublet's commands, for a login PATH that lacks it. The script does
+ * not get this variable. */
+#define AGENT_COMMANDS_VARIABLE "SUBLET_COMMANDS"
+
 /* Gets one NUL just before the job's work begins, or else a sentence on why it will not. */
 enum {
     AGENT_START_FD = 3

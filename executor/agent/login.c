@@ -8,6 +8,7 @@
 
 #include "common/file.h"
 #include "common/memory.h"
+#include "executor/agent/agent.h"
 #include "executor/agent/job.h"
 
 enum {
@@ -37,6 +38,20 @@ static _Noreturn void become_login_shell(const char *shell, int output_fd)
     _exit(127);
 }
 
+/* A login knows nothing of commands that `sublet env` put on the submitter's PATH. */
+static void add_commands_to_path(void)
+{
+    const char *folder = getenv(AGENT_COMMANDS_VARIABLE);
+    const char *path = getenv("PATH");
+    if (!folder || !path)
+        return;
+    autofree char *entries = xasprintf(":%s:", path);
+    autofree char *entry = xasprintf(":%s:", folder);
+    autofree char *longer = xasprintf("%s:%s", folder, path);
+    if (!strstr(entries, entry))
+        setenv("PATH", longer, 1);
+}
+
 int login_environment_add(const char *shell, struct error *err)
 {
     autoclose int output_fd = memfd_create("login", MFD_CLOEXEC);
@@ -55,6 +70,7 @@ int login_environment_add(const char *shell, struct error *err)
                          "or take more than %d s",
                          shell, LOGIN_PATIENCE_S);
 
+    bool exports_path = getenv("PATH");
     for (entry += sizeof mark; entry < output + size; entry += strlen(entry) + 1) {
         char *equals = strchr(entry, '=');
         if (!equals)
@@ -63,5 +79,8 @@ int login_environment_add(const char *shell, struct error *err)
         setenv(entry, equals + 1, 0);
         *equals = '=';
     }
+    if (!exports_path)
+        add_commands_to_path();
+    unsetenv(AGENT_COMMANDS_VARIABLE);
     return 0;
 }

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "checkpoint/user_rights.h"
+#include "common/cluster_dir.h"
 #include "common/job_environment.h"
 #include "common/job_files.h"
 #include "common/job_process.h"
@@ -55,6 +56,14 @@ static void describe_script(const Assignment *assignment)
     environment_describe_job(allocation);
 }
 
+static void name_commands_folder(void)
+{
+    autofree char *prefix = installation_prefix();
+    autofree char *folder = xasprintf("%s/bin", prefix);
+    if (*prefix == '/')
+        environment_set(AGENT_COMMANDS_VARIABLE, folder);
+}
+
 /* Returns only if it fails. */
 static int become_agent(const Assignment *assignment, struct error *err)
 {
@@ -77,8 +86,10 @@ static int become_agent(const Assignment *assignment, struct error *err)
     arguments[1] = "";
     if (has_script) {
         describe_script(assignment);
-        if (launch->allocation->job->submission->request->login_environment)
+        if (launch->allocation->job->submission->request->login_environment) {
             arguments[1] = context->identity->shell;
+            name_commands_folder();
+        }
         arguments[2] = xasprintf("%s/" FILES_SCRIPT, assignment->job_mount);
         for (size_t i = 0; i < context->n_arguments; i++)
             arguments[3 + i] = context->arguments[i];

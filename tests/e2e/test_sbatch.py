@@ -71,6 +71,11 @@ def test_export_chooses_the_variables(cluster):
     assert run_job(cluster, "--export=NONE", *show, env=own) == ",,jane\n"
 
 
+def test_a_login_path_gains_the_commands_and_an_exported_one_is_kept(cluster):
+    assert run_job(cluster, "--export=NONE", "--wrap", "srun echo found") == "found\n"
+    assert run_job(cluster, "--export=PATH=/bin", "--wrap", "echo $PATH") == "/bin\n"
+
+
 def test_the_job_inherits_umask_and_limits(cluster):
     submit = "umask 027; ulimit -Sn 200; sbatch -W --parsable --wrap 'umask; ulimit -Sn'"
     job = cluster.output("jane", "bash", "-c", submit)
