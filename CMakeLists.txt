@@ -19,6 +19,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 enable_testing()
-foreach(folder common partitions scheduler checkpoint executor cli tests/unit tests/fake_cuda tests/bench)
+foreach(folder common partitions scheduler checkpoint executor cli packaging/manual
+               tests/unit tests/fake_cuda tests/bench)
   add_subdirectory(${folder})
 endforeach()

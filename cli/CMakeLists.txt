@@ -1,6 +1,6 @@
 # What the commands share. Like common, it needs nothing but libc.
 sublet_library(cli
-  cluster_info.c command.c connection.c context.c directives.c instant.c job_control.c
+  cluster_info.c command.c connection.c context.c directives.c help.c instant.c job_control.c
   job_filter.c job_ids.c job_list.c job_options.c job_options_lacking.c job_row.c job_values.c
   options.c script.c sheet.c signals.c sorter.c submit.c table.c table_format.c words.c
   slurm/job_text.c slurm/layout.c slurm/node_groups.c slurm/record.c slurm/record_cluster.c

@@ -3,14 +3,11 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "cli/help.h"
 #include "common/text.h"
 
 /* Launchers choose their options by this number. */
 #define SLURM_VERSION "24.11.0"
-
-enum {
-    HELP_COLUMN = 32
-};
 
 static const struct option_row help_options[] = {
     { .name = "help", .alias = "usage", .letter = 'h', .help = "print this text" },
@@ -18,42 +15,12 @@ static const struct option_row help_options[] = {
     { 0 },
 };
 
-static bool letter_is_taken(const struct option_group *groups, char letter)
-{
-    for (const struct option_group *group = groups; group->rows; group++)
-        for (const struct option_row *row = group->rows; row->name; row++)
-            if (row->letter == letter)
-                return true;
-    return false;
-}
-
-static void print_option(const struct option_row *row, bool with_letter)
-{
-    int used = with_letter ? printf("  -%c, --%s", row->letter, row->name)
-                           : printf("      --%s", row->name);
-    if (row->value && *row->value)
-        used += printf(row->value_is_optional ? "[=%s]" : "=%s", row->value);
-    printf("%*s%s\n", used < HELP_COLUMN ? HELP_COLUMN - used : 1, "", row->help);
-}
-
-static void print_help(const struct command *command)
-{
-    printf("Usage: %s %s\n\n", program_invocation_short_name, command->usage);
-    for (const struct option_group *group = command->groups; group->rows; group++)
-        for (const struct option_row *row = group->rows; row->name; row++)
-            if (!row->lacking)
-                print_option(row, row->letter);
-    for (const struct option_row *row = help_options; row->name; row++)
-        print_option(row, !letter_is_taken(command->groups, row->letter));
-    if (command->print_more_help)
-        command->print_more_help();
-}
-
-static void answer_help_options(const struct command *command, const struct arguments *line)
+static void answer_help_options(const struct command *command, const struct option_group *groups,
+                                const struct arguments *line)
 {
     for (size_t i = 0; i < line->count; i++) {
         if (line->uses[i].row == &help_options[0])
-            print_help(command);
+            help_print(command, groups);
         else if (line->uses[i].row == &help_options[1])
             puts("slurm " SLURM_VERSION " (Sublet " SUBLET_VERSION ")");
         else
@@ -81,7 +48,7 @@ int command_start(const struct command *command, int argc, char **argv, struct i
     struct words words = { .items = argv + 1, .count = argc > 0 ? (size_t)argc - 1 : 0 };
     if (options_read(groups, &words, command->order, NULL, &out->line, err) < 0)
         return -err->code;
-    answer_help_options(command, &out->line);
+    answer_help_options(command, groups, &out->line);
     if (out->line.operands.count > 0 && !command->takes_operands)
         return error_set(err, EINVAL, "\"%s\" is not an option; --help lists the options",
                          out->line.operands.items[0]);

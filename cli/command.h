@@ -4,7 +4,9 @@
 #include "cli/options.h"
 
 struct command {
-    const char *usage; /* What follows the command's name in --help, down to the options. */
+    /* What follows the command's name in --help: the synopsis, and on further lines what it does.
+     * An indented line is one form of its operands, and after two spaces what that form does. */
+    const char *usage;
     const struct option_group *groups;
     enum operand_order order;
     bool takes_operands;

@@ -20,10 +20,6 @@ struct match {
     void *target;
 };
 
-#define FOR_EACH_OPTION(group, row, groups)                                                        \
-    for (const struct option_group *group = (groups); (group)->rows; (group)++)                    \
-        for (const struct option_row *row = (group)->rows; (row)->name; (row)++)
-
 void arguments_clear(struct arguments *arguments)
 {
     for (size_t i = 0; i < arguments->count; i++) {

@@ -36,6 +36,10 @@ struct option_group {
     void *target;
 };
 
+#define FOR_EACH_OPTION(group, row, groups)                                                        \
+    for (const struct option_group *group = (groups); (group)->rows; (group)++)                    \
+        for (const struct option_row *row = (group)->rows; (row)->name; (row)++)
+
 struct option_use {
     const struct option_row *row;
     void *field;

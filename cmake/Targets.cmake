@@ -36,6 +36,9 @@ function(sublet_program name destination)
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${destination})
   install(TARGETS ${name} DESTINATION ${destination})
+  if(destination STREQUAL bin)
+    set_property(GLOBAL APPEND PROPERTY SUBLET_COMMANDS ${name})
+  endif()
 endfunction()
 
 # sublet_link_statically(PROGRAM...): for programs that ask no name service, and whose start users

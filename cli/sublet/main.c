@@ -1,13 +1,11 @@
-#include <getopt.h>
-#include <stdbool.h>
 #include <string.h>
 
+#include "cli/command.h"
 #include "cli/sublet/daemon.h"
 #include "cli/sublet/helper.h"
 #include "cli/sublet/local_cluster.h"
 #include "cli/sublet/subcommands.h"
 #include "common/cluster_dir.h"
-#include "common/memory.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -15,12 +13,60 @@ enum {
     MAX_NODE_CPUS = 4096
 };
 
+static struct sublet_options given;
+static struct invocation invocation;
+
+static int parse_text(const char *value, void *field, struct error *err)
+{
+    return *value ? option_text(value, field, err) : error_set(err, EINVAL, "the value is empty");
+}
+
+static int parse_nodes(const char *value, void *field, struct error *err)
+{
+    return parse_count(value, 1, MAX_LOCAL_NODES, field, err);
+}
+
+static int parse_cpus(const char *value, void *field, struct error *err)
+{
+    return parse_count(value, 1, MAX_NODE_CPUS, field, err);
+}
+
+#define AT(field) offsetof(struct sublet_options, field)
+
+/* clang-format off */
+static const struct option_row dir_options[] = {
+    { .name = "dir", .value = "DIR",
+      .parse = parse_text, .offset = AT(dir),
+      .help = "the folder of the cluster's state and logs" },
+    { 0 },
+};
+
+static const struct option_row up_options[] = {
+    { .name = "config", .value = "FILE",
+      .parse = parse_text, .offset = AT(config),
+      .help = "the site, in the syntax of slurm.conf" },
+    { .name = "nodes", .value = "N",
+      .parse = parse_nodes, .offset = AT(nodes),
+      .help = "without --config: this many nodes" },
+    { .name = "cpus", .value = "N",
+      .parse = parse_cpus, .offset = AT(cpus),
+      .help = "without --config: this many CPUs on each" },
+    { 0 },
+};
+
+static const struct option_row evacuate_options[] = {
+    { .name = "reason", .value = "TEXT",
+      .parse = parse_text, .offset = AT(reason),
+      .help = "why, for sinfo -R to show" },
+    { 0 },
+};
+/* clang-format on */
+
 struct subcommand {
     const char *name;
-    const char *letters; /* Of the rows of long_options that it takes. */
-    bool needs_operand;
-    const char *synopsis;
+    const char *operand; /* Its name in --help, or NULL if there is none. */
     const char *help;
+    struct option_group groups[3];
     int (*run)(const struct sublet_options *options, struct error *err);
     const char *program; /* In place of `run`: a helper, which reads the options itself. */
 };
@@ -32,64 +78,49 @@ static int sublet_doctor(const struct sublet_options *options, struct error *err
 
 static const struct subcommand subcommands[] = {
     { .name = "up",
-      .letters = "dfnc",
-      .synopsis = " [--dir DIR] [--config FILE | --nodes N --cpus C]",
-      .help = "start a cluster on this machine, or restart those of its daemons that are dead",
+      .help = "Starts a cluster on this machine, or those of its daemons that are dead.",
+      .groups = { { dir_options, &given }, { up_options, &given } },
       .run = sublet_up },
     { .name = "env",
-      .letters = "d",
-      .synopsis = " [--dir DIR]",
-      .help = "print the lines that point a shell at it: eval \"$(sublet env)\"",
+      .help = "Prints the lines that point a shell at the cluster: eval \"$(sublet env)\".",
+      .groups = { { dir_options, &given } },
       .run = sublet_env },
     { .name = "down",
-      .letters = "d",
-      .synopsis = " [--dir DIR]",
-      .help = "stop its daemons and kill its running jobs; the queue and the accounts are kept",
+      .help = "Stops the daemons and kills running jobs. The queue and the accounts are kept.",
+      .groups = { { dir_options, &given } },
       .run = sublet_down },
     { .name = "why",
-      .letters = "d",
-      .needs_operand = true,
-      .synopsis = " JOB [--dir DIR]",
-      .help = "say why a job waits, where it runs or how it ended",
+      .operand = "JOB",
+      .help = "Says why a job waits, where it runs or how it ended.",
+      .groups = { { dir_options, &given } },
       .run = sublet_why },
     { .name = "evacuate",
-      .letters = "dr",
-      .needs_operand = true,
-      .synopsis = " NODES [--reason TEXT] [--dir DIR]",
-      .help = "drain nodes for maintenance, and move their jobs away by checkpoints",
+      .operand = "NODES",
+      .help = "Drains nodes for maintenance, and moves their jobs away by checkpoints.",
+      .groups = { { dir_options, &given }, { evacuate_options, &given } },
       .run = sublet_evacuate },
     { .name = "doctor",
-      .letters = "",
-      .synopsis = "",
-      .help = "say what this host can enforce and checkpoint",
+      .help = "Says what this host can enforce and checkpoint.",
       .run = sublet_doctor },
     { .name = "sim",
-      .synopsis = " [--cpus N --policy easy|fcfs | --config FILE --owners FILE] [--json] TRACE",
-      .help = "replay a workload trace through the scheduler; \"sublet sim --help\" has more",
+      .operand = "TRACE",
+      .help = "Replays a workload trace through the scheduler.",
       .program = SIM_PROGRAM },
 };
 
-static const struct option long_options[] = {
-    { "dir", required_argument, NULL, 'd' },
-    { "config", required_argument, NULL, 'f' },
-    { "nodes", required_argument, NULL, 'n' },
-    { "cpus", required_argument, NULL, 'c' },
-    { "reason", required_argument, NULL, 'r' },
-    { "help", no_argument, NULL, 'h' },
-    { 0 },
-};
-
+/* Laid out as help_print() would. */
 static void print_usage(FILE *out)
 {
-    fputs("Usage:\n", out);
-    for (size_t i = 0; i < ARRAY_LENGTH(subcommands); i++)
-        fprintf(out, "  sublet %s%s\n      %s\n", subcommands[i].name, subcommands[i].synopsis,
-                subcommands[i].help);
-    fputs("  sublet --help | --version\n\n"
-          "DIR holds the cluster's state and logs. By default it is $" CLUSTER_VARIABLE
-          ", or else\n"
-          "" DEFAULT_CLUSTER_DIR " for root and ~/.local/state/sublet for other users.\n",
+    fputs("Usage: sublet COMMAND [OPTION...]\n"
+          "Runs a cluster, and explains its jobs. Each COMMAND has a --help of its own.\n"
+          "The cluster's folder is the one given by --dir or $" CLUSTER_VARIABLE ", or else\n"
+          "" DEFAULT_CLUSTER_DIR " for root and ~/.local/state/sublet for other users.\n\n",
           out);
+    for (size_t i = 0; i < ARRAY_LENGTH(subcommands); i++) {
+        autofree char *form = xasprintf("%s %s", subcommands[i].name, subcommands[i].operand ?: "");
+        fprintf(out, "  %-14s  %s\n", form, subcommands[i].help);
+    }
+    fputs("\n  -h, --help      print this text\n  -V, --version   print the version\n", out);
 }
 
 static int refuse_subcommand(const char *name, struct error *err)
@@ -103,22 +134,6 @@ static int refuse_subcommand(const char *name, struct error *err)
     return error_set(err, EINVAL, "unknown command \"%s\"; see \"sublet --help\"", name);
 }
 
-static int set_option(int letter, const char *value, struct sublet_options *options,
-                      struct error *err)
-{
-    if (!*value)
-        return error_set(err, EINVAL, "the value is empty");
-    if (letter == 'n')
-        return parse_count(value, 1, MAX_LOCAL_NODES, &options->nodes, err);
-    if (letter == 'c')
-        return parse_count(value, 1, MAX_NODE_CPUS, &options->cpus, err);
-    if (letter == 'r')
-        options->reason = value;
-    else
-        *(letter == 'd' ? &options->dir : &options->config) = value;
-    return 0;
-}
-
 static int become_helper(const char *name, char **argv, struct error *err)
 {
     autofree char *program = helper_program(name);
@@ -127,38 +142,32 @@ static int become_helper(const char *name, char **argv, struct error *err)
 }
 
 /* argv starts at the subcommand's name. */
-static int run_subcommand(const struct subcommand *command, int argc, char **argv,
+static int run_subcommand(const struct subcommand *subcommand, int argc, char **argv,
                           struct error *err)
 {
-    if (command->program)
-        return become_helper(command->program, argv, err);
-    struct sublet_options options = { 0 };
-    while (optind < argc) {
-        const char *word = argv[optind];
-        if (*word != '-' && command->needs_operand && !options.operand) {
-            options.operand = argv[optind++];
-            continue;
-        }
-        int row = 0;
-        int letter = getopt_long(argc, argv, "+:h", long_options, &row);
-        if (letter == 'h') {
-            print_usage(stdout);
-            return 0;
-        }
-        if (letter == ':')
-            return error_set(err, EINVAL, "%s needs a value", word);
-        if (letter < 0 || !strchr(command->letters, letter))
-            return error_set(err, EINVAL, "unexpected \"%s\"; the usage is: sublet %s%s", word,
-                             command->name, command->synopsis);
-        if (set_option(letter, optarg, &options, err) < 0)
-            return error_prefix(err, "--%s", long_options[row].name);
-    }
-    if (command->needs_operand && !options.operand)
-        return error_set(err, EINVAL, "something is missing; the usage is: sublet %s%s",
-                         command->name, command->synopsis);
-    if (options.config && (options.nodes || options.cpus))
+    if (subcommand->program)
+        return become_helper(subcommand->program, argv, err);
+    const char *operand = subcommand->operand;
+    autofree char *synopsis =
+        xasprintf("%s%s%s [OPTION...]", subcommand->name, operand ? " " : "", operand ?: "");
+    autofree char *usage = xasprintf("%s\n%s", synopsis, subcommand->help);
+    struct command command = { .usage = usage,
+                               .groups = subcommand->groups,
+                               .takes_operands = true };
+    if (command_start(&command, argc, argv, &invocation, err) < 0)
+        return -err->code;
+
+    const struct words *operands = &invocation.line.operands;
+    size_t wanted = operand ? 1 : 0;
+    if (operands->count > wanted)
+        return error_set(err, EINVAL, "unexpected \"%s\"; the usage is: sublet %s",
+                         operands->items[wanted], synopsis);
+    if (operands->count < wanted)
+        return error_set(err, EINVAL, "something is missing; the usage is: sublet %s", synopsis);
+    if (given.config && (given.nodes || given.cpus))
         return error_set(err, EINVAL, "--config names the nodes, so leave out --nodes and --cpus");
-    return command->run(&options, err);
+    given.operand = operand ? operands->items[0] : NULL;
+    return subcommand->run(&given, err);
 }
 
 static bool is_one_of(const char *word, const char *first, const char *second)

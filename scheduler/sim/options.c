@@ -113,8 +113,9 @@ void sim_options_print_help(void)
          "site, under each way of sharing the owners' nodes. TRACE is in the Standard Workload\n"
          "Format, plain or compressed, or - for stdin. Defaults are in parentheses.\n");
     for (size_t i = 0; i < ARRAY_LENGTH(rows); i++) {
-        autofree char *usage = xasprintf("%s %s", rows[i].name, rows[i].arg ?: "");
-        printf("  --%-19s %s\n", usage, rows[i].help);
+        autofree char *usage =
+            xasprintf("%s%s%s", rows[i].name, rows[i].arg ? "=" : "", rows[i].arg ?: "");
+        printf("  --%-19s  %s\n", usage, rows[i].help);
     }
 }
 

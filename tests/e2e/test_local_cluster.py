@@ -268,9 +268,9 @@ def test_doctor_finds_that_this_host_can_checkpoint(unstarted):
         ("up --dir ''", "--dir: the value is empty"),
         ("up --config nowhere.conf", "nowhere.conf"),
         ("up --config site.conf --nodes 2", "leave out --nodes"),
-        ("up --frobnicate", 'unexpected "--frobnicate"'),
+        ("up --frobnicate", "unknown option --frobnicate"),
         ("up 4", 'unexpected "4"'),
-        ("down --nodes 2", 'unexpected "--nodes"'),
+        ("down --nodes 2", "unknown option --nodes"),
     ],
 )
 def test_bad_usage_is_refused_with_the_cause(unstarted, typed, complaint):
