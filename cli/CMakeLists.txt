@@ -6,7 +6,8 @@ sublet_library(cli
   slurm/job_text.c slurm/layout.c slurm/node_groups.c slurm/record.c slurm/record_cluster.c
   slurm/record_job.c slurm/sacct_fields.c slurm/sacct_steps.c slurm/sacct_usage.c slurm/show.c
   slurm/sinfo_fields.c slurm/squeue_fields.c)
-target_sources(cli PRIVATE cluster_choice.c job_summary.c)
+target_sources(cli PRIVATE
+  cluster_choice.c cluster_info_load.c job_idle.c job_nodes.c job_summary.c slurm/sbatch_explain.c)
 target_sources(cli PRIVATE binding_lists.c binding_options.c job_gres.c slurm/gres_text.c)
 target_sources(cli PRIVATE
   evacuation.c following.c job_checkpoint.c node_control.c slurm/attempts.c slurm/update.c)

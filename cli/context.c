@@ -19,7 +19,7 @@ static const char *const job_variables[] = {
     "SLURM_NODELIST=", "SLURM_NPROCS=",   "SLURM_NTASKS",    "SLURM_OPEN_MODE=",
     "SLURM_PROCID=",   "SLURM_RESTART_",  "SLURM_STEP",      "SLURM_SUBMIT_",
     "SLURM_TASK_PID=", "SLURM_TASKS_",    "SLURM_TRES_",     "SLURM_DISTRIBUTION=",
-    "SLURM_HINT=",     "SLURM_MEM_BIND=", "SLURM_GPU_BIND=",
+    "SLURM_HINT=",     "SLURM_MEM_BIND=", "SLURM_GPU_BIND=", "SLURM_THREADS_PER_CORE=",
 };
 
 static bool begins_with(const char *text, const char *prefix)

@@ -4,8 +4,18 @@
 #include "cli/options.h"
 #include "cli/script.h"
 
-/* Adds to *out the options of the lines that start with the mark and come before the first
- * command. Adds to *ignored a sentence on each of the first few lines that only look like them. */
+/* All zeros is empty. */
+struct directives {
+    struct arguments options;
+    struct words ignored;  /* A sentence on each line that was meant as a directive, and is none. */
+    struct words disabled; /* Likewise on each that is commented out. */
+    /* The line at which a heterogeneous job's second part begins, or 0. The options from there on
+     * are read, but not kept. */
+    unsigned second_part;
+};
+
+/* Reads the lines that start with the mark and come before the first command. */
 int directives_read(const struct script *script, const char *mark,
-                    const struct option_group *groups, struct arguments *out, struct words *ignored,
-                    struct error *err);
+                    const struct option_group *groups, struct directives *out, struct error *err);
+
+void directives_clear(struct directives *directives);

@@ -7,7 +7,10 @@
 #include "cli/binding_options.h"
 #include "cli/command.h"
 #include "cli/context.h"
+#include "cli/job_idle.h"
+#include "cli/job_nodes.h"
 #include "cli/job_values.h"
+#include "cli/lacking.h"
 #include "common/message.h"
 
 #define IN_REQUEST(field) offsetof(struct job_options, request.field)
@@ -63,6 +66,9 @@ const struct option_row job_option_rows[] = {
     { .name = "nodes", .letter = 'N', .value = "MIN[-MAX]",
       .parse = job_parse_nodes,
       .help = "use this many nodes" },
+    { .name = "use-min-nodes", .variable = "SBATCH_USE_MIN_NODES",
+      .parse = option_flag, .offset = IN_OPTIONS(uses_min_nodes),
+      .help = "of a range of nodes, use as few as will do" },
     { .name = "ntasks", .letter = 'n', .value = "COUNT",
       .parse = job_parse_count, .offset = IN_REQUEST(tasks),
       .help = "have room for this many tasks" },
@@ -72,6 +78,9 @@ const struct option_row job_option_rows[] = {
     { .name = "cpus-per-task", .letter = 'c', .value = "COUNT",
       .parse = job_parse_count, .offset = IN_REQUEST(cpus_per_task),
       .help = "CPUs for each task" },
+    { .name = "mincpus", .value = "COUNT",
+      .parse = job_parse_count, .offset = IN_REQUEST(min_cpus_per_node),
+      .help = "at least this many CPUs on each node" },
     { .name = "mem", .value = "SIZE", .variable = "SBATCH_MEM_PER_NODE",
       .rival = "mem-per-cpu,mem-per-gpu", .parse = job_parse_memory,
       .help = "memory on each node, such as 16G; 0 for all" },
@@ -102,6 +111,9 @@ const struct option_row job_option_rows[] = {
     { .name = "ntasks-per-socket", .value = "COUNT",
       .parse = job_parse_count, .offset = IN_OPTIONS(tasks_per_socket),
       .help = "bind this many tasks to a socket, then use the next" },
+    { .name = "ntasks-per-core", .value = "COUNT",
+      .parse = job_parse_count, .offset = IN_OPTIONS(tasks_per_core),
+      .help = "1 gives each task of one CPU a whole core" },
     { .name = "distribution", .letter = 'm', .value = "NODES[:SOCKETS]",
       .variable = "SBATCH_DISTRIBUTION",
       .parse = binding_check_distribution, .offset = IN_OPTIONS(distribution),
@@ -109,27 +121,54 @@ const struct option_row job_option_rows[] = {
     { .name = "hint", .value = "HINT", .variable = "SBATCH_HINT",
       .parse = job_parse_hint,
       .help = "nomultithread makes each CPU a whole core" },
-    { .name = "threads-per-core", .value = "1", .variable = "SBATCH_THREADS_PER_CORE",
+    { .name = "threads-per-core", .value = "COUNT", .variable = "SBATCH_THREADS_PER_CORE",
       .parse = job_parse_threads_per_core,
-      .help = "the same as --hint=nomultithread" },
-    { .name = "mem-bind", .value = "RULE", .variable = "SBATCH_MEM_BIND",
+      .help = "use nodes with so many; 1 is --hint=nomultithread" },
+    { .name = "mem-bind", .alias = "mem_bind", .value = "RULE", .variable = "SBATCH_MEM_BIND",
       .parse = binding_check_mem_bind, .offset = IN_OPTIONS(mem_bind),
       .help = "keep tasks' memory local, or on map_mem:LIST" },
     { .name = "gpu-bind", .value = "RULE", .variable = "SBATCH_GPU_BIND",
       .parse = binding_check_gpu_bind, .offset = IN_OPTIONS(gpu_bind),
       .help = "show a task only some GPUs, such as the closest" },
     { .name = "exclusive", .value = "", .value_is_optional = true, .variable = "SBATCH_EXCLUSIVE",
-      .parse = job_parse_exclusive,
+      .rival = "oversubscribe", .parse = job_parse_exclusive,
       .help = "share no node with another job" },
     { .name = "constraint", .letter = 'C', .value = "FEATURES", .variable = "SBATCH_CONSTRAINT",
       .parse = option_text, .offset = IN_REQUEST(constraint),
       .help = "use only nodes with these features" },
     { .name = "nodelist", .letter = 'w', .value = "NODES",
-      .parse = job_parse_host_list, .offset = IN_REQUEST(required_nodes),
+      .parse = job_parse_node_list,
       .help = "use these nodes, such as n[1-2]" },
+    { .name = "nodefile", .letter = 'F', .value = "FILE",
+      .parse = job_parse_node_file,
+      .help = "use the nodes that this file names" },
     { .name = "exclude", .letter = 'x', .value = "NODES",
-      .parse = job_parse_host_list, .offset = IN_REQUEST(excluded_nodes),
+      .parse = job_parse_excluded_nodes,
       .help = "keep off these nodes" },
+    { .name = "sockets-per-node", .value = "COUNT",
+      .parse = job_parse_count, .offset = IN_REQUEST(min_sockets),
+      .help = "use only nodes with at least this many sockets" },
+    { .name = "cores-per-socket", .value = "COUNT",
+      .parse = job_parse_count, .offset = IN_REQUEST(min_cores_per_socket),
+      .help = "likewise with cores on each socket" },
+    { .name = "extra-node-info", .letter = 'B', .value = "S[:C[:T]]",
+      .parse = job_parse_node_info,
+      .help = "those two and --threads-per-core at once" },
+    { .name = "tmp", .value = "SIZE",
+      .parse = job_parse_tmp_disk,
+      .help = "use only nodes with this much TmpDisk" },
+    { .name = "reservation", .value = "NAME", .variable = "SBATCH_RESERVATION",
+      .parse = option_text, .offset = IN_REQUEST(reservation),
+      .help = "refused at submission: there are no reservations" },
+    { .name = "licenses", .letter = 'L', .value = "LIST",
+      .parse = option_text, .offset = IN_REQUEST(licenses),
+      .help = "refused at submission: there are no licenses" },
+    { .name = "container", .alias = "container-image", .value = "IMAGE",
+      .variable = "SBATCH_CONTAINER", .parse = option_text, .offset = IN_OPTIONS(container),
+      .help = "refused at submission: start it from the script" },
+    { .name = "container-id", .alias = "container-mounts", .value = "TEXT",
+      .variable = "SBATCH_CONTAINER_ID", .parse = option_text, .offset = IN_OPTIONS(container),
+      .help = "likewise" },
     { .name = "array", .letter = 'a', .value = "INDEXES[%LIMIT]", .variable = "SBATCH_ARRAY_INX",
       .parse = job_parse_array,
       .help = "run once for each index, LIMIT at a time" },
@@ -181,6 +220,21 @@ const struct option_row job_option_rows[] = {
     { .name = "test-only",
       .parse = option_flag, .offset = IN_OPTIONS(is_test),
       .help = "say when the job would start, and submit nothing" },
+    { .name = "oversubscribe", .alias = "share", .letter = 's',
+      .rival = "exclusive", .parse = idle_parse_anything,
+      .help = NO_EFFECT "jobs share nodes anyway, and CPUs never" },
+    { .name = "switches", .value = "N[@TIME]", .variable = "SBATCH_REQ_SWITCH",
+      .parse = idle_parse_switches,
+      .help = NO_EFFECT "all nodes count as on one switch" },
+    { .name = "gres-flags", .value = "FLAGS", .variable = "SBATCH_GRES_FLAGS",
+      .parse = idle_parse_gres_flags,
+      .help = NO_EFFECT "a job gets the free CPUs nearest its GPUs" },
+    { .name = "wait-all-nodes", .value = "0|1", .variable = "SBATCH_WAIT_ALL_NODES",
+      .parse = idle_parse_zero_or_one,
+      .help = NO_EFFECT "a job gets only nodes that are up" },
+    { .name = "acctg-freq", .value = "INTERVALS", .variable = "SBATCH_ACCTG_FREQ",
+      .parse = idle_parse_anything,
+      .help = NO_EFFECT "usage is counted, not sampled" },
     { 0 },
 };
 /* clang-format on */
@@ -216,8 +270,12 @@ static char *absolute_path(const char *folder, const char *path)
     return xasprintf("%s/%s", strcmp(folder, "/") == 0 ? "" : folder, path);
 }
 
-static void settle_counts(JobRequest *request)
+/* A job with a count of tasks takes no more nodes than those need anyway. */
+static void settle_counts(JobRequest *request, bool uses_min_nodes)
 {
+    job_nodes_imply_tasks(request);
+    if (uses_min_nodes && !request->tasks)
+        request->max_nodes = request->min_nodes;
     if (request->tasks && request->min_nodes > request->tasks) {
         command_hint("--ntasks=%u cannot fill %u nodes, so the job gets %u", request->tasks,
                      request->min_nodes, request->tasks);
@@ -230,16 +288,33 @@ static void settle_counts(JobRequest *request)
     request->has_cpus_per_gpu = request->cpus_per_gpu > 0;
     request->has_tasks_per_gpu = request->tasks_per_gpu > 0;
     request->has_array_throttle = request->array_throttle > 0;
+    request->has_min_cpus_per_node = request->min_cpus_per_node > 0;
+    request->has_min_sockets = request->min_sockets > 0;
+    request->has_min_cores_per_socket = request->min_cores_per_socket > 0;
+    request->has_min_threads_per_core = request->min_threads_per_core > 0;
+    request->has_min_tmp_disk_mib = request->min_tmp_disk_mib > 0;
+}
+
+void job_options_settle_cores(struct job_options *job, uint32_t cpus_per_task)
+{
+    if (job->tasks_per_core == 1 && cpus_per_task <= 1 && !job->request.cpus_per_gpu)
+        MESSAGE_SET(&job->request, one_thread_per_core, true);
+}
+
+int job_options_check_kind(const struct job_options *job, const struct words *operands,
+                           struct error *err)
+{
+    if (job->container)
+        return error_set(err, ENOTSUP, "--container is not supported: " NO_CONTAINERS);
+    if (operands->count > 0 && strcmp(operands->items[0], ":") == 0)
+        return error_set(err, ENOTSUP, "\":\" is not supported: " NO_HETEROGENEOUS);
+    return 0;
 }
 
 int job_options_finish(struct job_options *job, const char *default_name, const char *script_path,
                        struct error *err)
 {
     JobRequest *request = &job->request;
-    if (request->resumes_at_limit && !request->checkpoint)
-        return error_set(err, EINVAL,
-                         "--resume-at-limit needs a checkpoint, which --checkpoint=off forbids; "
-                         "give only one of them");
     char host[HOST_NAME_MAX + 1] = "";
     if (gethostname(host, sizeof host) < 0)
         return error_from_errno(err, "cannot tell this host's name");
@@ -260,9 +335,15 @@ int job_options_finish(struct job_options *job, const char *default_name, const 
     request->has_mail_events = request->mail_events != 0;
     if (export_implies_login(job->export_list))
         MESSAGE_SET(request, login_environment, true);
+    job->clusters = job->clusters ?: getenv("SLURM_CLUSTERS");
+    if (request->resumes_at_limit && !request->checkpoint)
+        return error_set(err, EINVAL,
+                         "--resume-at-limit needs a checkpoint, which --checkpoint=off forbids; "
+                         "give only one of them");
     if (job_gres_settle(&job->gres, request, err) < 0)
         return -err->code;
-    settle_counts(request);
+    settle_counts(request, job->uses_min_nodes);
+    job_options_settle_cores(job, request->cpus_per_task);
     return 0;
 }
 
@@ -283,6 +364,7 @@ void job_options_variables(const struct job_options *job, struct words *variable
         uint64_t count;
     } given[] = {
         { "SLURM_DISTRIBUTION", .text = job->distribution },
+        { "SLURM_OPEN_MODE", .text = job->request.append_output ? "a" : NULL },
         { "SLURM_HINT", .text = job->hint },
         { "SLURM_MEM_BIND", .text = job->mem_bind },
         { "SLURM_GPU_BIND", .text = job->gpu_bind },
@@ -290,6 +372,8 @@ void job_options_variables(const struct job_options *job, struct words *variable
         { "SLURM_GPUS_PER_NODE", .text = job->gres.gpus_per_node.text },
         { "SLURM_GPUS_PER_TASK", .text = job->gres.gpus_per_task.text },
         { "SLURM_NTASKS_PER_SOCKET", .count = job->tasks_per_socket },
+        { "SLURM_NTASKS_PER_CORE", .count = job->tasks_per_core },
+        { "SLURM_THREADS_PER_CORE", .count = job->request.min_threads_per_core },
         { "SLURM_NTASKS_PER_GPU", .count = job->request.tasks_per_gpu },
         { "SLURM_CPUS_PER_GPU", .count = job->request.cpus_per_gpu },
         { "SLURM_MEM_PER_GPU", .count = job->request.memory_per_gpu_mib },

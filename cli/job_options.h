@@ -12,7 +12,10 @@ struct job_options {
     JobRequest request;
     const char *export_list; /* As context_build() reads it. */
     const char *clusters;    /* As cluster_choice_check() reads it. */
-    bool is_test;            /* The job is for submit_test(), and not to be queued. */
+    const char *container;
+    uint32_t tasks_per_core;
+    bool uses_min_nodes;
+    bool is_test; /* The job is for submit_test(), and not to be queued. */
 
     /* Defaults for the job's steps, as binding_options_parse() reads them. */
     const char *distribution;
@@ -39,6 +42,13 @@ void job_options_clear(struct job_options *job);
  * default_name, which is borrowed, unless it was given a name. */
 int job_options_finish(struct job_options *job, const char *default_name, const char *script_path,
                        struct error *err);
+
+/* A part of that, for a step in a job that exists: applies --ntasks-per-core. */
+void job_options_settle_cores(struct job_options *job, uint32_t cpus_per_task);
+
+/* Refuses containers, and the ":" that goes on to a heterogeneous job's second part. */
+int job_options_check_kind(const struct job_options *job, const struct words *operands,
+                           struct error *err);
 
 /* The same job without a script. It borrows what the request does. */
 JobRequest job_request_interactive(const JobRequest *request);

@@ -55,6 +55,8 @@ static void print_cpus(FILE *stream, const JobRequest *request)
                request->cpus_per_gpu ?: request->cpus_per_task ?: 1,
                request->cpus_per_gpu ? "GPU" : "task",
                request->exclusive ? ", on nodes that it has to itself" : "");
+    if (request->min_cpus_per_node)
+        print_line(stream, "", "and at least %u on each node", request->min_cpus_per_node);
 }
 
 static void print_memory(FILE *stream, const JobRequest *request)

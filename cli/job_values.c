@@ -7,7 +7,6 @@
 #include "cli/lacking.h"
 #include "cli/signals.h"
 #include "common/clock.h"
-#include "common/hostlist.h"
 #include "common/message.h"
 #include "common/task_set.h"
 #include "common/units.h"
@@ -48,19 +47,6 @@ int job_parse_count(const char *value, void *field, struct error *err)
 int job_parse_file(const char *value, void *field, struct error *err)
 {
     return option_text(strcasecmp(value, "none") == 0 ? "/dev/null" : value, field, err);
-}
-
-int job_parse_host_list(const char *value, void *field, struct error *err)
-{
-    if (strchr(value, '/'))
-        return error_set(err, ENOTSUP,
-                         "Sublet does not read node names from a file; list them, "
-                         "as in n[1-4]");
-    struct hostlist hosts = { 0 };
-    if (hostlist_expand(value, &hosts, err) < 0)
-        return -err->code;
-    hostlist_clear(&hosts);
-    return option_text(value, field, err);
 }
 
 int job_parse_array(const char *value, void *field, struct error *err)
@@ -189,17 +175,9 @@ int job_parse_hint(const char *value, void *field, struct error *err)
             err, ENOTSUP,
             "\"%s\" is not supported; give nomultithread, compute_bound or multithread", value);
     job->hint = value;
+    job->request.min_threads_per_core = 0;
     MESSAGE_SET(&job->request, one_thread_per_core, whole_cores);
     return 0;
-}
-
-int job_parse_threads_per_core(const char *value, void *field, struct error *err)
-{
-    if (strcmp(value, "1") != 0)
-        return error_set(err, ENOTSUP,
-                         "\"%s\" is not supported; give 1, or leave it out to use every thread",
-                         value);
-    return job_parse_hint("nomultithread", field, err);
 }
 
 int job_parse_hold(const char *value, void *field, struct error *err)

@@ -4,9 +4,8 @@
 
 #include "cli/options.h"
 
-option_parser job_parse_count;     /* uint32_t */
-option_parser job_parse_file;      /* char * */
-option_parser job_parse_host_list; /* char * */
+option_parser job_parse_count; /* uint32_t */
+option_parser job_parse_file;  /* char * */
 
 option_parser job_parse_array;
 option_parser job_parse_begin;
@@ -30,6 +29,5 @@ option_parser job_parse_priority;
 option_parser job_parse_requeue;
 option_parser job_parse_resume_at_limit;
 option_parser job_parse_signal;
-option_parser job_parse_threads_per_core;
 option_parser job_parse_time;
 option_parser job_parse_time_min;

@@ -3,6 +3,7 @@
 
 #define NO_CLUSTERS "commands reach the one cluster that SUBLET_CLUSTER names"
 #define NO_CONTAINERS "Sublet does not start containers; run one from the script"
+#define NO_HETEROGENEOUS "Sublet has no heterogeneous jobs; see srun --multi-prog"
 #define NO_HIDING "Sublet hides no partitions"
 #define NO_LICENSES "Sublet does not schedule licenses yet"
 #define NO_PRIORITIES "Sublet reckons each priority itself; --nice adjusts it at submission"

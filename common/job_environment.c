@@ -206,6 +206,7 @@ void environment_describe_node(const Lodging *lodging, const char *job_mount)
     environment_set_number("SLURM_CPUS_ON_NODE", share->cpus);
     autofree char *scratch = xasprintf("%s/" FILES_SCRATCH, job_mount);
     environment_set("TMPDIR", scratch);
+    environment_set("SLURM_TMPDIR", scratch); /* As many sites call it. */
     environment_set(JOB_MOUNT_VARIABLE, job_mount);
     /* A job that had mapped sssd's ever-changing cache could not be restored. */
     if (access("/var/lib/sss/mc", F_OK) == 0)

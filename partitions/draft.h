@@ -62,7 +62,7 @@ struct site_draft {
 struct node_draft {
     struct setting names;
     uint32_t cpus, boards, sockets_per_board, cores_per_socket, threads_per_core, weight;
-    uint64_t memory_mib;
+    uint64_t memory_mib, tmp_disk_mib;
     const char *features;
     struct setting gres;
 };

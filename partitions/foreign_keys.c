@@ -55,7 +55,7 @@ static const char *const inert_site_keys[] = {
 };
 
 static const char *const inert_node_keys[] = {
-    "BcastAddr", "Comment", "NodeAddr", "NodeHostname", "Port", "Reason", "TmpDisk",
+    "BcastAddr", "Comment", "NodeAddr", "NodeHostname", "Port", "Reason",
     NULL,
 };
 

@@ -76,6 +76,7 @@ static const struct key node_keys[] = {
     { "CoresPerSocket", read_count, NODE(cores_per_socket), .min = 1, .max = UINT16_MAX },
     { "ThreadsPerCore", read_count, NODE(threads_per_core), .min = 1, .max = UINT16_MAX },
     { "RealMemory", read_node_memory, NODE(memory_mib) },
+    { "TmpDisk", read_size_limit, NODE(tmp_disk_mib) },
     { "Weight", read_count, NODE(weight), .max = UINT32_MAX },
     { "Feature", read_features, NODE(features) },
     { "Features", read_features, NODE(features) },

@@ -58,7 +58,9 @@ static int check_listable_name(const char *name, struct error *err)
 static int add_nodes(const struct node_draft *draft, GArray *nodes, GHashTable *defined,
                      struct error *err)
 {
-    struct site_node node = { .memory_mib = draft->memory_mib, .weight = draft->weight };
+    struct site_node node = { .memory_mib = draft->memory_mib,
+                              .tmp_disk_mib = draft->tmp_disk_mib,
+                              .weight = draft->weight };
     cleanup_with(hostlist_clear) struct hostlist list = { 0 };
     if (hostlist_expand(draft->names.value, &list, err) < 0 ||
         derive_topology(draft, &node, err) < 0)

@@ -4,6 +4,7 @@
 #include "cli/cluster_choice.h"
 #include "cli/command.h"
 #include "cli/context.h"
+#include "cli/job_idle.h"
 #include "cli/job_summary.h"
 #include "cli/lacking.h"
 #include "cli/slurm/srun_rows.h"
@@ -44,9 +45,11 @@ static const struct option_row own_rows[] = {
     { .name = "verbose", .letter = 'v',
       .parse = option_flag, .offset = offsetof(struct salloc, verbose),
       .help = "say on stderr what the job asks for" },
+    { .name = "no-bell", .variable = "SALLOC_NO_BELL",
+      .parse = idle_parse_anything,
+      .help = NO_EFFECT "salloc never rings" },
     { .name = "bell", .lacking = NO_SUCH_FEATURE },
     { .name = "kill-command", .letter = 'K', .lacking = "the command gets SIGHUP if the job ends" },
-    { .name = "no-bell", .lacking = "salloc never rings; leave the option out" },
     { .name = "no-shell", .lacking = "submit a job that sleeps, and use srun --jobid" },
     { .name = "x11", .lacking = NO_SUCH_FEATURE },
     { 0 },
@@ -119,7 +122,8 @@ static int run(int argc, char **argv, struct error *err)
     if (command->count == 0)
         words_add(command, shell && *shell ? shell : "/bin/sh");
     const char *folder = salloc.job.request.work_dir;
-    if (job_options_finish(&salloc.job, "interactive", NULL, err) < 0 ||
+    if (job_options_check_kind(&salloc.job, command, err) < 0 ||
+        job_options_finish(&salloc.job, "interactive", NULL, err) < 0 ||
         context_build(NULL, command, &salloc.context, err) < 0 ||
         cluster_choice_check(salloc.job.clusters, NULL, err) < 0)
         return -err->code;

@@ -4,23 +4,28 @@
 #include "cli/cluster_choice.h"
 #include "cli/command.h"
 #include "cli/directives.h"
+#include "cli/job_idle.h"
 #include "cli/job_summary.h"
+#include "cli/lacking.h"
+#include "cli/slurm/sbatch_explain.h"
 #include "cli/submit.h"
 
 enum {
-    EXIT_BAD_OPTION = 255
-}; /* As Slurm's. */
+    EXIT_BAD_OPTION = 255, /* As Slurm's. */
+    MAX_HINTS = 10,
+};
 
 struct sbatch {
     struct job_options job;
     const char *wrap;
+    bool explain;
     bool parsable;
     bool quiet;
     bool verbose;
     bool wait;
 
     struct invocation invocation;
-    struct arguments directives;
+    struct directives directives;
     struct script script;
 };
 
@@ -36,6 +41,9 @@ static const struct option_row own_options[] = {
     { .name = "wrap", .value = "COMMAND", .command_line_only = true,
       .parse = parse_wrap, .offset = offsetof(struct sbatch, wrap),
       .help = "run this shell command, and no script" },
+    { .name = "explain", .command_line_only = true,
+      .parse = option_flag, .offset = offsetof(struct sbatch, explain),
+      .help = "say what the script asks for, and submit nothing" },
     { .name = "parsable",
       .parse = option_flag, .offset = offsetof(struct sbatch, parsable),
       .help = "print only the job's id" },
@@ -48,7 +56,9 @@ static const struct option_row own_options[] = {
     { .name = "wait", .letter = 'W', .variable = "SBATCH_WAIT",
       .parse = option_flag, .offset = offsetof(struct sbatch, wait),
       .help = "exit when the job ends, with its exit code" },
-    { .name = "ignore-pbs", .lacking = "sbatch does not read #PBS lines; leave the option out" },
+    { .name = "ignore-pbs", .variable = "SBATCH_IGNORE_PBS",
+      .parse = idle_parse_anything,
+      .help = NO_EFFECT "sbatch reads only #SBATCH lines" },
     { 0 },
 };
 /* clang-format on */
@@ -91,14 +101,37 @@ static int load_script(struct error *err)
 /* The directives lie beneath the other options, which were needed to find the script. */
 static int apply_directives(struct error *err)
 {
-    autowords struct words ignored = { 0 };
-    if (directives_read(&sbatch.script, "#SBATCH", groups, &sbatch.directives, &ignored, err) < 0)
+    if (directives_read(&sbatch.script, "#SBATCH", groups, &sbatch.directives, err) < 0)
         return -err->code;
     job_options_clear(&sbatch.job);
-    if (options_apply(&sbatch.directives, err) < 0 || command_apply(&sbatch.invocation, err) < 0)
+    if (options_apply(&sbatch.directives.options, err) < 0)
         return -err->code;
-    for (size_t i = 0; i < ignored.count && !sbatch.quiet; i++)
-        command_hint("%s", ignored.items[i]);
+    return command_apply(&sbatch.invocation, err);
+}
+
+static int check_kind(struct error *err)
+{
+    if (sbatch.directives.second_part)
+        return error_set(err, ENOTSUP, "%s:%u: hetjob is not supported: " NO_HETEROGENEOUS,
+                         sbatch.script.name, sbatch.directives.second_part);
+    return job_options_check_kind(&sbatch.job, &sbatch.invocation.line.operands, err);
+}
+
+static int finish_request(struct error *err)
+{
+    const char *path = script_path();
+    const char *unnamed = sbatch.wrap ? "wrap" : "sbatch";
+    return job_options_finish(&sbatch.job, path ? basename(path) : unnamed, path, err)
+               ?: check_kind(err);
+}
+
+static int explain(struct error *err)
+{
+    bool is_refused = finish_request(err) < 0;
+    if (!sbatch.job.request.submit_dir)
+        return -err->code;
+    sbatch_explain(sbatch.script.name, &sbatch.job.request, &sbatch.directives, &sbatch.invocation,
+                   is_refused ? err->message : NULL);
     return 0;
 }
 
@@ -114,9 +147,10 @@ static void print_id(uint32_t id, const char *cluster)
 
 static int submit(struct error *err)
 {
-    const char *path = script_path();
-    const char *unnamed = sbatch.wrap ? "wrap" : "sbatch";
-    if (job_options_finish(&sbatch.job, path ? basename(path) : unnamed, path, err) < 0)
+    const struct words *ignored = &sbatch.directives.ignored;
+    for (size_t i = 0; i < ignored->count && i < MAX_HINTS && !sbatch.quiet; i++)
+        command_hint("%s", ignored->items[i]);
+    if (finish_request(err) < 0)
         return -err->code;
     if (sbatch.verbose)
         job_summary_print(stderr, &sbatch.job.request);
@@ -128,7 +162,7 @@ static int submit(struct error *err)
 
     const struct words *operands = &sbatch.invocation.line.operands;
     struct words arguments = { 0 };
-    if (path)
+    if (script_path())
         arguments = (struct words){ .items = operands->items + 1, .count = operands->count - 1 };
     uint32_t id = 0;
     if (submit_job(&sbatch.job, &sbatch.script, &arguments, &id, err) < 0)
@@ -150,11 +184,11 @@ static int run(int argc, char **argv, struct error *err)
     job_options_init(&sbatch.job);
     if (command_start(&command, argc, argv, &sbatch.invocation, err) < 0)
         return refuse_option(err);
-    if (load_script(err) < 0)
+    if ((!sbatch.explain && check_kind(err) < 0) || load_script(err) < 0)
         return -err->code;
     if (!sbatch.wrap && apply_directives(err) < 0)
         return refuse_option(err);
-    return submit(err);
+    return sbatch.explain ? explain(err) : submit(err);
 }
 
 int main(int argc, char **argv)

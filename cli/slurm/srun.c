@@ -185,7 +185,7 @@ static struct step_plan plan_from_options(const JobRequest *job, enum step_footi
         .streams = options->streams,
         .has_terminal = options->pty,
         .offers_mpi = offers_mpi(options),
-        .is_launcher = options->external_launcher,
+        .keeps_counts = options->keeps_counts || options->external_launcher,
         .kills_on_bad_exit = options->kill_on_bad_exit,
         .straggler_wait_s = options->straggler_wait_s,
         .time_limit_s = footing == IN_NEW_JOB ? 0 : given->time_limit_s,

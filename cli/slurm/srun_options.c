@@ -2,13 +2,13 @@
 
 #include <string.h>
 
+#include "cli/job_idle.h"
 #include "cli/job_values.h"
 #include "cli/lacking.h"
 #include "cli/slurm/srun_rows.h"
 #include "common/units.h"
 
 #define AT(field) offsetof(struct srun_options, field)
-#define NO_HETEROGENEOUS "Sublet has no heterogeneous jobs; see --multi-prog"
 #define NO_HOOKS "run it from the command itself"
 
 static int parse_number(const char *value, void *field, struct error *err)
@@ -109,17 +109,20 @@ static const struct option_row own_rows[] = {
     { .name = "verbose", .letter = 'v',
       .parse = option_flag, .offset = AT(verbose),
       .help = "say where the tasks run" },
+    { .name = "preserve-env", .letter = 'E',
+      .parse = option_flag, .offset = AT(keeps_counts),
+      .help = "leave the job's counts in SLURM_NTASKS and its like" },
+    { .name = "disable-status", .alias = "quit-on-interrupt", .letter = 'X',
+      .variable = "SLURM_DISABLE_STATUS", .parse = idle_parse_anything,
+      .help = NO_EFFECT "Ctrl-C always reaches the tasks" },
     { .name = "bcast", .lacking = "put the program on a file system that the nodes share" },
     { .name = "bcast-exclude", .lacking = NO_SUCH_FEATURE },
     { .name = "compress", .lacking = NO_SUCH_FEATURE },
-    { .name = "disable-status", .letter = 'X', .lacking = "Ctrl-C always reaches the tasks" },
     { .name = "epilog", .lacking = NO_HOOKS },
-    { .name = "het-group", .lacking = NO_HETEROGENEOUS },
+    { .name = "het-group", .alias = "pack-group", .lacking = NO_HETEROGENEOUS },
     { .name = "msg-timeout", .lacking = NO_SUCH_FEATURE },
     { .name = "no-allocate", .letter = 'Z', .lacking = NO_SUCH_FEATURE },
-    { .name = "preserve-env", .letter = 'E', .lacking = NO_SUCH_FEATURE },
     { .name = "prolog", .lacking = NO_HOOKS },
-    { .name = "quit-on-interrupt", .lacking = "Ctrl-C always reaches the tasks" },
     { .name = "send-libs", .lacking = NO_SUCH_FEATURE },
     { .name = "slurmd-debug", .lacking = NO_SUCH_FEATURE },
     { .name = "task-epilog", .lacking = NO_HOOKS },
@@ -131,12 +134,12 @@ static const struct option_row own_rows[] = {
 /* clang-format on */
 
 /* The job options whose variables a step takes over from its job. */
-static const char inherited[] = " distribution exclusive gpu-bind gpus-per-task gres hint mem-bind"
-                                " ntasks-per-gpu ntasks-per-socket threads-per-core ";
+static const char inherited[] = " chdir distribution exclusive gpu-bind gpus-per-task gres hint"
+                                " mem-bind ntasks-per-gpu ntasks-per-socket threads-per-core ";
 static const char job_only[] =
-    " account begin clusters comment constraint deadline dependency hold"
-    " kill-on-invalid-dep mail-type mail-user nice partition priority qos"
-    " signal time-min wckey ";
+    " account begin clusters comment constraint cores-per-socket deadline dependency"
+    " extra-node-info hold kill-on-invalid-dep licenses mail-type mail-user mincpus nice partition"
+    " priority qos reservation signal sockets-per-node time-min tmp use-min-nodes wckey ";
 static const char gpu_counts[] = " gpus gpus-per-node gpus-per-task gres ntasks-per-gpu ";
 
 /* Those that sbatch has no variable for. A step in a job reads the counts in cli/step/counts.c. */
@@ -144,11 +147,13 @@ static const struct {
     const char *option;
     const char *variable;
 } more_variables[] = {
+    { "chdir", "SLURM_WORKING_DIR" },
     { "dependency", "SLURM_DEPENDENCY" },
     { "nodes", "SLURM_NNODES" },
     { "ntasks", "SLURM_NTASKS" },
     { "ntasks-per-node", "SLURM_NTASKS_PER_NODE" },
     { "cpus-per-task", "SRUN_CPUS_PER_TASK" },
+    { "ntasks-per-core", "SLURM_NTASKS_PER_CORE" },
     { "ntasks-per-gpu", "SLURM_NTASKS_PER_GPU" },
     { "ntasks-per-socket", "SLURM_NTASKS_PER_SOCKET" },
 };
@@ -216,10 +221,7 @@ static int check_combinations(const struct srun_options *options, struct error *
         return error_set(err, EINVAL, "--relative and --nodelist exclude each other; keep one");
     if (options->job_id && options->job.is_test)
         return error_set(err, EINVAL, "--jobid and --test-only exclude each other; keep one");
-    const struct words *command = &options->invocation.line.operands;
-    if (command->count > 0 && strcmp(command->items[0], ":") == 0)
-        return error_set(err, ENOTSUP, NO_HETEROGENEOUS);
-    return 0;
+    return job_options_check_kind(&options->job, &options->invocation.line.operands, err);
 }
 
 int srun_options_read(int argc, char **argv, bool in_a_job, struct srun_options *out,

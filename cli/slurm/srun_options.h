@@ -17,6 +17,7 @@ struct srun_options {
     bool overlap;
     bool overcommit;
     bool external_launcher;
+    bool keeps_counts;
     bool multi_prog;
     bool pty;
     bool kill_on_bad_exit;

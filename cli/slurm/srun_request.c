@@ -177,6 +177,7 @@ int srun_request_build(struct srun_options *options, const JobInfo *job, enum st
         return -err->code;
     step_counts_settle(request, defaults, job->status);
 
+    job_options_settle_cores(&options->job, request->cpus_per_task);
     if (!options->job.hint && !options->external_launcher)
         options->job.request.one_thread_per_core |= job->submission->request->one_thread_per_core;
     const char *cpu_bind = options->external_launcher ? "none" : options->cpu_bind;

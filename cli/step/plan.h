@@ -13,7 +13,8 @@ struct step_plan {
     struct stream_options streams;
     bool has_terminal; /* Task 0 takes the place of this process at the terminal on stdin. */
     bool offers_mpi;
-    bool is_launcher; /* Its tasks start the job's real ones, so the job's counts stay in force. */
+    bool keeps_counts; /* The job's stay in its tasks' variables, for those to start the real ones.
+                        */
 
     bool kills_on_bad_exit;
     uint32_t straggler_wait_s; /* After the first task's exit. 0 is no limit, in these three. */

@@ -73,7 +73,7 @@ void variables_describe_step(const struct step_plan *plan, const Allocation *all
     autofree char **borrowing = environ;
     environment_describe_job(allocation);
     describe_layout(allocation->job->status, layout);
-    if (!plan->is_launcher)
+    if (!plan->keeps_counts)
         replace_counts(plan->request, layout);
     remove_misleading();
     /* Open MPI takes it to mean that there is a server, and will not run alone. */

@@ -37,7 +37,8 @@ static int check_bounds(const JobRequest *request, struct error *err)
         (uint64_t)request->min_nodes * request->tasks_per_node > MAX_JOB_COUNT)
         return error_set(err, ERANGE, "a job may have at most %d tasks", MAX_JOB_COUNT);
     if ((uint64_t)MAX(request->tasks_per_node, 1) * MAX(request->cpus_per_task, 1) >
-        MAX_CPUS_ON_NODE)
+            MAX_CPUS_ON_NODE ||
+        request->min_cpus_per_node > MAX_CPUS_ON_NODE)
         return error_set(err, ERANGE, "no node has more than %d CPUs", MAX_CPUS_ON_NODE);
     if ((uint64_t)request->tasks * request->cpus_per_task > MAX_JOB_COUNT)
         return error_set(err, ERANGE, "a job may have at most %d CPUs", MAX_JOB_COUNT);
@@ -173,6 +174,12 @@ static int check_wishes(const struct core *core, const struct submitter *submitt
         return error_set(err, EPERM, "only an admin may give a job a negative --nice");
     if (request->priority && !submitter->is_admin)
         return error_set(err, EPERM, "only an admin may fix a --priority; --nice lowers yours");
+    if (request->reservation)
+        return error_set(err, ENOENT, "--reservation: this cluster has no reservation \"%.80s\"",
+                         request->reservation);
+    if (request->licenses)
+        return error_set(err, ENOENT, "--licenses: this cluster has no license \"%.80s\"",
+                         request->licenses);
     if (request->begin_time < 0 || request->begin_time > core->now + MAX_FORESIGHT_MS ||
         request->deadline < 0 || request->deadline > core->now + MAX_FORESIGHT_MS)
         return error_set(err, ERANGE, "--begin and --deadline must lie within a hundred years");

@@ -49,7 +49,7 @@ static int explain_misfit(const struct demand *demand, const GArray *offers, str
     if (offers->len == 0)
         return error_set(
             err, ENOSPC,
-            "no node of partition %s is left by --nodelist, --exclude and --constraint",
+            "no node of partition %s is left by --tmp, -B, --nodelist, --exclude and --constraint",
             partition->name);
     struct room largest = { 0 };
     const struct node *widest = g_array_index(offers, struct offer, 0).node;

@@ -72,6 +72,7 @@ static struct basics basics_for(const struct demand *demand, const struct node *
 {
     int64_t gpus = demand->wants.count ? demand_gpus(demand, portion) : 0;
     int64_t cpus = MAX((int64_t)portion.tasks * demand->cpus_per_task, gpus * demand->cpus_per_gpu);
+    cpus = MAX(cpus, demand->request->min_cpus_per_node);
     struct basics room = { .cpus = whole_cores(node, cpus * cpu_width(demand, node)) };
     room.memory_mib = memory_for(demand, node, room.cpus, gpus);
     int64_t node_cpus = node->config->cpus;

@@ -1,5 +1,6 @@
 #include "scheduler/core/submission.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "common/hostlist.h"
@@ -121,6 +122,40 @@ static int mark_mismatches(const struct core *core, const char *constraint, hwlo
     return 0;
 }
 
+static bool wants_equipment(const JobRequest *request)
+{
+    return request->min_sockets || request->min_cores_per_socket ||
+           request->min_threads_per_core > 1 || request->min_tmp_disk_mib;
+}
+
+/* What the node lacks and which option wants it, or NULL. */
+static const char *find_shortfall(const JobRequest *request, const struct site_node *node)
+{
+    if (node->sockets < request->min_sockets)
+        return "sockets that --sockets-per-node or -B";
+    if (node->cores_per_socket < request->min_cores_per_socket)
+        return "cores on a socket that --cores-per-socket or -B";
+    if (node->threads_per_core < request->min_threads_per_core)
+        return "threads on a core that --threads-per-core or -B";
+    return node->tmp_disk_mib < request->min_tmp_disk_mib ? "TmpDisk that --tmp" : NULL;
+}
+
+static int mark_ill_equipped(const struct site *site, const JobRequest *request,
+                             hwloc_bitmap_t nodes, struct error *err)
+{
+    unsigned count = 0;
+    for (unsigned i = 0; i < site->node_count; i++) {
+        if (find_shortfall(request, &site->nodes[i])) {
+            hwloc_bitmap_set(nodes, i);
+            count++;
+        }
+    }
+    if (count == 0 || count < site->node_count)
+        return 0;
+    return error_set(err, ENOSPC, "no node will do: %s, for one, lacks the %s asks for",
+                     site->nodes[0].name, find_shortfall(request, &site->nodes[0]));
+}
+
 static int fill_filter(const struct core *core, const JobRequest *request, struct filter *filter,
                        struct error *err)
 {
@@ -129,7 +164,7 @@ static int fill_filter(const struct core *core, const JobRequest *request, struc
         if (mark_nodes(core, request->required_nodes, filter->required, err) < 0)
             return error_prefix(err, "--nodelist");
     }
-    if (!request->excluded_nodes && !request->constraint)
+    if (!request->excluded_nodes && !request->constraint && !wants_equipment(request))
         return 0;
 
     cleanup_with(cleanup_bitmap) hwloc_bitmap_t barred = hwloc_bitmap_alloc();
@@ -137,6 +172,8 @@ static int fill_filter(const struct core *core, const JobRequest *request, struc
         return error_prefix(err, "--exclude");
     if (request->constraint && mark_mismatches(core, request->constraint, barred, err) < 0)
         return error_prefix(err, "--constraint");
+    if (mark_ill_equipped(core->site, request, barred, err) < 0)
+        return -err->code;
     filter->eligible = hwloc_bitmap_alloc();
     hwloc_bitmap_not(filter->eligible, barred);
     return 0;
@@ -157,11 +194,14 @@ int submission_resolve_nodes(struct core *core, struct submission *submission, s
 {
     const JobRequest *request = submission->record->request;
     const char *texts[] = { request->required_nodes, request->excluded_nodes, request->constraint };
-    if (!texts[0] && !texts[1] && !texts[2])
+    if (!texts[0] && !texts[1] && !texts[2] && !wants_equipment(request))
         return 0;
     g_autoptr(GString) key = g_string_new("");
     for (size_t i = 0; i < ARRAY_LENGTH(texts); i++)
         g_string_append_printf(key, "%zu:%s", texts[i] ? strlen(texts[i]) + 1 : 0, texts[i] ?: "");
+    g_string_append_printf(key, ":%u:%u:%u:%" PRIu64, request->min_sockets,
+                           request->min_cores_per_socket, request->min_threads_per_core,
+                           request->min_tmp_disk_mib);
     submission->filter = g_tree_lookup(core->filters, key->str);
     if (submission->filter) {
         submission->filter->uses++;

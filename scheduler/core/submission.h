@@ -7,7 +7,7 @@
 struct submission *submission_new(Submission *record);
 void submission_free(struct core *core, struct submission *submission);
 
-/* Resolves --nodelist, --exclude and --constraint. */
+/* Resolves --nodelist, --exclude, --constraint, and the least that a node must have. */
 int submission_resolve_nodes(struct core *core, struct submission *submission, struct error *err);
 void filter_release(struct core *core, struct filter *filter); /* Accepts NULL. */
 

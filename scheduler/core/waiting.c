@@ -83,6 +83,7 @@ static uint64_t fingerprint_of(const struct demand *demand)
         request->tasks_per_node,
         request->tasks_per_gpu,
         request->one_thread_per_core,
+        request->min_cpus_per_node,
         request->priority > 0, /* Such a job gets no bonus for its shape. */
     };
     uint64_t hash = 1;

@@ -205,7 +205,7 @@ static void hints_ask_for_whole_cores(void **state)
     assert_int_equal(JOB("--threads-per-core=1", "--hint=multithread"), 0);
     assert_false(request->one_thread_per_core);
     assert_refused(JOB("--hint=memory_bound"), err, "\"memory_bound\" is not supported");
-    assert_refused(JOB("--threads-per-core=2"), err, "give 1");
+    assert_refused(JOB("--threads-per-core=0"), err, "--threads-per-core: ");
 }
 
 static void a_job_hands_its_own_options_to_its_steps_and_not_its_submitters(void **state)
@@ -222,7 +222,7 @@ static void a_job_hands_its_own_options_to_its_steps_and_not_its_submitters(void
     context_set_variables(context, &variables);
     assert_new_string(join_with_commas(context->environment, context->n_environment),
                       "SLURM_DISTRIBUTION=cyclic,SLURM_HINT=nomultithread,SLURM_GPUS=a100:2,"
-                      "SLURM_NTASKS_PER_SOCKET=2");
+                      "SLURM_NTASKS_PER_SOCKET=2,SLURM_THREADS_PER_CORE=1");
 }
 
 int main(void)

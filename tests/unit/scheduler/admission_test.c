@@ -87,8 +87,8 @@ static void a_job_is_judged_by_the_nodes_that_it_names(void **state)
                    "node n1, which --nodelist names, has too few CPUs or too little memory for the "
                    "job",
                    .nodelist = "n1", .nodes = 2, .cpus = 3);
-    assert_refused(MIXED, "is left by --nodelist, --exclude and --constraint", .exclude = "n1",
-                   .constraint = "old");
+    assert_refused(MIXED, "is left by --tmp, -B, --nodelist, --exclude and --constraint",
+                   .exclude = "n1", .constraint = "old");
     assert_refused(MIXED OWNED("1-2"),
                    "outside partition foo, or that --exclude or --constraint rules out",
                    .partitions = "foo", .nodelist = "n[2-3]");
