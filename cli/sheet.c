@@ -13,8 +13,8 @@ struct sheet {
 int sheet_new(const struct table *table, const struct field *fields, const char *keys,
               struct sheet **out, struct error *err)
 {
-    struct sorter *sorter = NULL;
-    if (sorter_new(fields, keys, &sorter, err) < 0)
+    struct sorter *sorter = sorter_new(fields, keys, err);
+    if (!sorter)
         return -err->code;
     struct sheet *sheet = *out = xcalloc(1, sizeof *sheet);
     *sheet = (struct sheet){ .table = table, .sorter = sorter };

@@ -24,7 +24,7 @@ struct sorter {
     struct arena *texts;
 };
 
-int sorter_new(const struct field *fields, const char *keys, struct sorter **out, struct error *err)
+struct sorter *sorter_new(const struct field *fields, const char *keys, struct error *err)
 {
     autowords struct words names = { 0 };
     words_split(&names, keys);
@@ -33,12 +33,14 @@ int sorter_new(const struct field *fields, const char *keys, struct sorter **out
         const char *name = names.items[i];
         parsed[i].descending = *name == '-';
         parsed[i].field = field_named(fields, name + (*name == '-' || *name == '+'), err);
-        if (!parsed[i].field)
-            return error_prefix(err, "cannot sort");
+        if (!parsed[i].field) {
+            error_prefix(err, "cannot sort");
+            return NULL;
+        }
     }
-    *out = xcalloc(1, sizeof **out);
-    **out = (struct sorter){ take_pointer(&parsed), names.count, .texts = arena_new() };
-    return 0;
+    struct sorter *sorter = xcalloc(1, sizeof *sorter);
+    *sorter = (struct sorter){ take_pointer(&parsed), names.count, .texts = arena_new() };
+    return sorter;
 }
 
 void sorter_free(struct sorter *sorter)
@@ -109,8 +111,8 @@ size_t *sorter_order(const struct sorter *sorter)
 int table_sort(const struct field *fields, const char *keys, void *rows, size_t count, size_t size,
                int (*tie_break)(const void *, const void *), struct error *err)
 {
-    struct sorter *sorter = NULL;
-    if (sorter_new(fields, keys, &sorter, err) < 0)
+    struct sorter *sorter = sorter_new(fields, keys, err);
+    if (!sorter)
         return -err->code;
     if (count > 1) {
         qsort(rows, count, size, tie_break);

@@ -10,8 +10,8 @@ int table_sort(const struct field *fields, const char *keys, void *rows, size_t 
 /* For rows that come and go: it keeps only their values. Equal ones stay in their order. */
 struct sorter;
 
-int sorter_new(const struct field *fields, const char *keys, struct sorter **out,
-               struct error *err);
+/* Returns NULL for a key that is no field. */
+struct sorter *sorter_new(const struct field *fields, const char *keys, struct error *err);
 void sorter_free(struct sorter *sorter);
 
 void sorter_add(struct sorter *sorter, const void *row);

@@ -137,7 +137,7 @@ GHashTable *core_forecast(struct core *core, int64_t now, const GArray *ids);
 /* FairShares, as ListShares gives them. The caller unrefs it. */
 GPtrArray *core_list_shares(const struct core *core, int64_t now);
 
-void core_describe_usage(const struct core *core, uint32_t association, Consumption *out);
+void core_describe_usage(const struct core *core, uint32_t index, Consumption *out);
 
 /* Adds the totals of its request to a job that the core has let go of, if it has no shares. */
 void core_add_totals(struct core *core, JobInfo *job);

@@ -188,6 +188,20 @@ static struct plan plan_behind_others(struct core *core, const struct sight *sig
     return forecaster.has_run_out ? (struct plan){ 0 } : plan_make(sight, demand, true);
 }
 
+static char *reason_of_newcomer(const struct queue *queue, const JobRequest *request,
+                                const Obstacle *obstacle)
+{
+    if (request->hold)
+        return "JobHeldUser";
+    if (request->n_dependencies)
+        return "Dependency";
+    if (!queue->partition->up)
+        return "PartitionDown";
+    if (obstacle->jobs_ahead)
+        return "Priority";
+    return obstacle->absent_nodes && obstacle->n_holders == 0 ? "ReqNodeNotAvail" : "Resources";
+}
+
 JobInfo *forecast_newcomer(struct core *core, struct job *job)
 {
     const struct submission *submission = job->submission;
@@ -214,6 +228,7 @@ JobInfo *forecast_newcomer(struct core *core, struct job *job)
         message_free(obstacle);
         info.obstacle = obstacle = obstacle_for(&sight, &demand);
         MESSAGE_SET(&info, priority, priority_shown(turn.priority));
+        info.reason = is_known ? NULL : reason_of_newcomer(queue, request, obstacle);
         if (!is_known)
             continue;
         free(nodes);

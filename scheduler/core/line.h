@@ -80,7 +80,7 @@ void walk_clear(struct walk *walk);
 void walk_add(struct walk *walk, const struct queue *queue, const struct node_set *nodes);
 
 /* Returns NULL at the end. */
-struct job *walk_next(struct walk *walk, const struct shape **shape);
+struct job *walk_next(struct walk *walk, const struct shape **out);
 
 /* The rest of the walk leaves out this queue. */
 void walk_drop(struct walk *walk, const struct queue *queue);

@@ -20,7 +20,7 @@ void submission_join(struct core *core, struct submission *submission);
 /* These return NULL if the QOS, or the partition, has left the configuration. */
 const struct qos *submission_qos(const struct core *core, const struct submission *submission);
 struct queue *submission_queue_in(struct core *core, const struct submission *submission,
-                                  const char *partition);
+                                  const char *name);
 
 static inline bool submission_is_throttled(const struct submission *submission)
 {

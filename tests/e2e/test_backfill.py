@@ -70,6 +70,6 @@ def test_a_test_says_when_the_job_would_start_and_queues_nothing(gap):
         assert match and not result.stdout, result
         assert instant(match[1]) == end_of(gap, 2)
     unknown = gap.run("jane", "sbatch", "--test-only", "-H", "--wrap=true")
-    assert "its start time cannot be estimated" in unknown.stderr
+    assert "its start time cannot be estimated (JobHeldUser)" in unknown.stderr
     assert "allocation failure" in refusal(gap, "--test-only", "-c5")
     assert submit(gap, "-H") == 3
