@@ -16,9 +16,12 @@ target_sources(cli PRIVATE
 target_sources(cli PRIVATE
   why/dependencies.c why/explain.c why/history.c why/others.c why/phrases.c why/running.c
   why/story.c why/waiting.c)
-target_link_libraries(cli PUBLIC common)
+target_sources(cli PRIVATE
+  slurm/json.c slurm/json_accounts.c slurm/json_cluster.c slurm/json_jobs.c slurm/listing.c
+  slurm/node_text.c slurm/sacct_window.c slurm/size_text.c slurm/time_text.c)
+target_link_libraries(cli PUBLIC common ${JANSSON_ARCHIVE})
 
-foreach(command sacct sbatch scancel scontrol sinfo sprio squeue sshare)
+foreach(command sacct sbatch scancel scontrol seff sinfo sprio squeue sshare)
   sublet_program(${command} bin SOURCES slurm/${command}.c LIBRARIES cli)
 endforeach()
 

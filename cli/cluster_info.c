@@ -33,6 +33,11 @@ enum node_state node_state(const NodeInfo *node)
     return node->allocated_cpus < node->cpus ? NODE_MIXED : NODE_ALLOCATED;
 }
 
+uint32_t node_busy_cpus(const NodeInfo *node)
+{
+    return node->allocated_cpus < node->cpus ? node->allocated_cpus : node->cpus;
+}
+
 const char *node_reason(const NodeInfo *node)
 {
     if (node->drain)

@@ -23,6 +23,8 @@ enum node_state {
 
 enum node_state node_state(const NodeInfo *node);
 
+uint32_t node_busy_cpus(const NodeInfo *node); /* At most as many as it has. */
+
 /* Why it gets no new job, or NULL. */
 const char *node_reason(const NodeInfo *node);
 

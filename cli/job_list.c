@@ -1,5 +1,7 @@
 #include "cli/job_list.h"
 
+#include <string.h>
+
 #include "cli/connection.h"
 #include "common/job_state.h"
 #include "common/message.h"
@@ -42,7 +44,42 @@ static bool passes_states(const struct job_filter *filter, const JobInfo *job)
     return !filter->states || (filter->states & (1U << (state - shown_states)));
 }
 
-/* The scheduler has applied the users and `since`. */
+static bool passes_groups(const struct uids *wanted, uint32_t gid)
+{
+    for (size_t i = 0; i < wanted->count; i++)
+        if (wanted->items[i] == gid)
+            return true;
+    return wanted->count == 0;
+}
+
+static bool passes_constraints(const struct words *wanted, const char *constraint)
+{
+    for (size_t i = 0; i < wanted->count; i++)
+        if (!constraint || !strstr(constraint, wanted->items[i]))
+            return false;
+    return true;
+}
+
+static bool passes_range(struct range wanted, uint64_t number)
+{
+    return wanted.most == 0 || (number >= wanted.least && number <= wanted.most);
+}
+
+/* Only the accounts have these filters. */
+static bool passes_details(const struct job_filter *filter, const JobInfo *job)
+{
+    const JobRequest *request = job->submission->request;
+    struct job_totals totals = job_totals(job);
+    return passes_groups(&filter->groups, job->submission->gid) &&
+           passes_words(&filter->wckeys, request->wckey) &&
+           passes_in_any_case(&filter->reasons, job_reason(job)) &&
+           passes_constraints(&filter->constraints, request->constraint) &&
+           passes_range(filter->node_count, totals.nodes) &&
+           passes_range(filter->cpus, totals.cpus) &&
+           passes_range(filter->time_limit_s, job->status->time_limit_s ?: UINT32_MAX);
+}
+
+/* The scheduler has applied the users and the window. */
 static bool passes(const struct job_filter *filter, const JobInfo *job)
 {
     const JobRequest *request = job->submission->request;
@@ -50,7 +87,7 @@ static bool passes(const struct job_filter *filter, const JobInfo *job)
            passes_in_any_case(&filter->accounts, job_shown_account(job->submission)) &&
            passes_in_any_case(&filter->qos, job_shown_qos(job->submission)) &&
            passes_partitions(&filter->partitions, job) && passes_nodes(&filter->nodes, job) &&
-           (!filter->until || job->submission->time < filter->until);
+           (filter->scope != LIST_JOBS__SCOPE__HISTORY || passes_details(filter, job));
 }
 
 static void add_row(struct job_list *list, struct job_row row)
@@ -113,6 +150,7 @@ static void add_job(struct job_list *list, const struct job_filter *filter,
     const struct job_id *own = job_ids_find(&filter->ids, job->status->id);
     const struct job_id *array = job_ids_find(&filter->ids, job->submission->id);
     struct job_row row = job_row_of(job, now);
+    row.cluster = list->cluster;
     if (filter->ids.count == 0 || (own && !own->tasks) || (array && !array->tasks))
         add_tasks(list, row, NULL, filter->unfold_arrays);
     else if (array)
@@ -122,6 +160,7 @@ static void add_job(struct job_list *list, const struct job_filter *filter,
 void job_list_add_page(struct job_list *list, struct job_filter *filter, const Reply *page)
 {
     job_ids_merge(&filter->ids);
+    list->cluster = list->cluster ?: xstrdup(page->cluster_name ?: "");
     size_t id_count = filter->ids.count;
     autofree struct task_set *wanted_tasks = xcalloc(id_count, sizeof *wanted_tasks);
     for (size_t i = 0; i < id_count; i++)
@@ -174,6 +213,7 @@ int job_list_load_sheet(struct job_filter *filter, struct sheet *sheet, struct j
     list_jobs.n_uids = filter->users.count;
     list_jobs.scope = filter->scope;
     MESSAGE_SET(&list_jobs, since, filter->since);
+    MESSAGE_SET(&list_jobs, until, filter->until);
     MESSAGE_SET(&list_jobs, with_steps, filter->with_steps);
     MESSAGE_SET(&list_jobs, with_starts, filter->with_starts);
     MESSAGE_SET(&list_jobs, with_factors, filter->with_factors);
@@ -203,5 +243,6 @@ void job_list_clear(struct job_list *list)
     free(list->rows);
     arena_free(list->arena);
     words_clear(&list->texts);
+    free(list->cluster);
     *list = (struct job_list){ 0 };
 }

@@ -12,6 +12,11 @@ struct uids {
     size_t count;
 };
 
+/* All zeros has every number. */
+struct range {
+    uint64_t least, most;
+};
+
 /* A row must pass every filter that is set. All zeros passes every active job. */
 struct job_filter {
     struct job_ids ids;
@@ -23,18 +28,29 @@ struct job_filter {
     struct hostlist nodes;
     uint32_t states; /* A bit for each of shown_states. */
 
+    /* These count only for HISTORY. */
+    struct uids groups;
+    struct words wckeys;
+    struct words reasons;
+    struct words constraints; /* Each is a part of its constraint. */
+    struct range node_count, cpus, time_limit_s;
+
     ListJobs__Scope scope; /* States are those of the accounts for HISTORY, else of the queue. */
     int64_t since;         /* For HISTORY: it had not ended before this. */
-    int64_t until;         /* It was submitted before this; 0 for no bound. */
+    int64_t until;         /* And was submitted before this; 0 for no bound. */
     bool unfold_arrays;    /* A row for each waiting task. */
     bool with_steps;       /* Jobs come with the records of their steps. */
     bool with_starts, with_factors, with_obstacles; /* As in ListJobs. */
 };
 
-option_parser option_users;  /* struct uids, from names or numbers. */
-option_parser option_me;     /* struct uids: only the caller. */
-option_parser option_nodes;  /* struct hostlist, left sorted. */
-option_parser option_states; /* uint32_t, from names, codes or "all". */
+option_parser option_users;       /* struct uids, from names or numbers. */
+option_parser option_more_users;  /* The same, but a repeat adds to the list. */
+option_parser option_more_groups; /* Likewise, of groups. */
+option_parser option_range;       /* struct range, from "4" or "4-8". */
+option_parser option_me;          /* struct uids: only the caller. */
+option_parser option_nodes;       /* struct hostlist, left sorted. */
+option_parser option_states;      /* uint32_t, from names, codes or "all". */
+option_parser option_more_states;
 
 void job_filter_clear(struct job_filter *filter);
 
@@ -48,6 +64,7 @@ struct job_list {
     size_t jobs_seen;    /* Whether they passed or not. */
     struct arena *arena; /* In which the jobs lie. May be NULL. */
     struct words texts;
+    char *cluster; /* Its name. */
 };
 
 /* Leaves the filter's ids merged. */

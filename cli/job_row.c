@@ -130,6 +130,31 @@ struct job_totals job_totals(const JobInfo *job)
     return totals;
 }
 
+uint64_t job_min_cpus(const JobInfo *job)
+{
+    const JobRequest *request = job->submission->request;
+    uint64_t tasks = request->tasks_per_node ?: 1;
+    return tasks * (request->cpus_per_task ?: 1);
+}
+
+uint64_t job_min_memory_mib(const JobInfo *job)
+{
+    if (job->has_memory_per_cpu_mib)
+        return job->memory_per_cpu_mib;
+    if (job->submission->request->has_memory_per_node_mib)
+        return job->submission->request->memory_per_node_mib;
+    struct job_totals totals = job_totals(job);
+    return totals.memory_mib / (totals.nodes ?: 1);
+}
+
+int job_worst_step_status(const JobInfo *job)
+{
+    int worst = 0;
+    for (size_t i = 0; i < job->n_steps; i++)
+        worst = job->steps[i]->wait_status > worst ? job->steps[i]->wait_status : worst;
+    return worst;
+}
+
 static bool will_start_from_the_top(const JobStatus *status)
 {
     return status->state == JOB_STATE__PENDING && !job_is_parked(status);
@@ -164,6 +189,31 @@ uint64_t job_seconds_used(const struct job_row *row)
 {
     const JobStatus *status = row->job->status;
     return will_start_from_the_top(status) ? 0 : (uint64_t)job_elapsed_ms(status, row->now) / 1000;
+}
+
+static int64_t end_or_now(const struct job_row *row)
+{
+    return job_state_is_final(row->job->status->state) ? row->job->status->end_time : row->now;
+}
+
+static uint64_t seconds_between(int64_t from, int64_t to)
+{
+    return from && to > from ? (uint64_t)(to - from) / 1000 : 0;
+}
+
+uint64_t job_seconds_parked(const struct job_row *row)
+{
+    const JobStatus *status = row->job->status;
+    if (!status->preempt_time && !status->checkpoints)
+        return 0;
+    return seconds_between(job_start_ms(row->job),
+                           end_or_now(row) - job_elapsed_ms(status, row->now));
+}
+
+uint64_t job_seconds_in_line(const struct job_row *row)
+{
+    return seconds_between(row->job->status->eligible_time,
+                           job_start_ms(row->job) ?: end_or_now(row));
 }
 
 uint64_t job_seconds_left(const struct job_row *row)

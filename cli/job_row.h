@@ -8,6 +8,7 @@
 struct job_row {
     const JobInfo *job;
     int64_t now;
+    const char *cluster; /* Its name. May be NULL. */
     /* A row may stand for fewer tasks of an array than its job does. */
     const char *tasks; /* Several tasks, or NULL. */
     uint32_t task;
@@ -48,6 +49,13 @@ struct job_totals {
 
 struct job_totals job_totals(const JobInfo *job);
 
+/* What it asks for on a node. The memory is for each CPU if it is reckoned so. */
+uint64_t job_min_cpus(const JobInfo *job);
+uint64_t job_min_memory_mib(const JobInfo *job);
+
+/* The wait status of the worst of the steps that came with it. */
+int job_worst_step_status(const JobInfo *job);
+
 /* These are instants, or 0 if there is none. In the queue a job that has yet to start has its
  * expected start, and the end of any that has yet to end is its time limit. */
 int64_t job_start_ms(const JobInfo *job);
@@ -55,4 +63,6 @@ int64_t job_queue_start_ms(const struct job_row *row);
 int64_t job_end_ms(const struct job_row *row);
 
 uint64_t job_seconds_used(const struct job_row *row);
-uint64_t job_seconds_left(const struct job_row *row); /* For a job that has a limit. */
+uint64_t job_seconds_parked(const struct job_row *row);  /* Since its start, without running. */
+uint64_t job_seconds_in_line(const struct job_row *row); /* From being eligible to its start. */
+uint64_t job_seconds_left(const struct job_row *row);    /* For a job that has a limit. */

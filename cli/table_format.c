@@ -90,10 +90,26 @@ static char *read_literal(const char **format)
     return literal;
 }
 
+/* Every field that has a letter, with "|" between them. */
+static void add_all_letters(const struct field *fields, struct table *table)
+{
+    const char *letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    for (struct error unused; *letters; letters++) {
+        const struct field *field = find_letter(fields, *letters, &unused);
+        if (field)
+            add_column(table, (struct column){ .field = field });
+    }
+    table_delimit(table, "|", false);
+}
+
 int table_parse_letters(const struct field *fields, const char *format, struct table *out,
                         struct error *err)
 {
     autotable struct table table = { .absent = "(null)", .prefix = read_literal(&format) };
+    if (strcasecmp(format, "%all") == 0) {
+        add_all_letters(fields, &table);
+        return hand_over(&table, out, err);
+    }
     while (skip(&format, '%')) {
         struct column column = { .right = skip(&format, '.') };
         if (read_width(&format, &column.width, err) < 0)

@@ -15,6 +15,7 @@ find_program(PROTOC_C protoc-c REQUIRED)
 # Archives, for programs whose start-up time users wait for.
 find_library(PROTOBUF_C_ARCHIVE libprotobuf-c.a REQUIRED)
 find_library(EVENT_CORE_ARCHIVE libevent_core.a REQUIRED)
+find_library(JANSSON_ARCHIVE libjansson.a REQUIRED)
 find_library(XXHASH_ARCHIVE libxxhash.a REQUIRED)
 find_library(CAP_ARCHIVE libcap.a REQUIRED)
 

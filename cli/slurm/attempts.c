@@ -179,6 +179,7 @@ const struct field attempt_fields[] = {
     { "End", .text = attempt_text_end },
     { "ExitCode", .text = exit_code },
     { "ImageSize", .text = attempt_text_image_size },
+    { "NCPUS", .text = allocated_cpus },
     { "NNodes", .text = nodes },
     { "NodeList", .text = attempt_text_node_list },
     { "Note", .text = note },
@@ -189,7 +190,9 @@ const struct field attempt_fields[] = {
 };
 
 const struct field blank_totals[] = {
-    { "CancelledBy", .fixed = "" },  { "Checkpoints", .fixed = "" }, { "MaxDiskRead", .fixed = "" },
-    { "MaxDiskWrite", .fixed = "" }, { "MaxRSS", .fixed = "" },      { "Reason", .fixed = "" },
-    { "Restarts", .fixed = "" },     { "TotalCPU", .fixed = "" },    { 0 },
+    { "CancelledBy", .fixed = "" }, { "Checkpoints", .fixed = "" },
+    { "MaxDiskRead", .fixed = "" }, { "MaxDiskWrite", .fixed = "" },
+    { "MaxRSS", .fixed = "" },      { "Reason", .fixed = "" },
+    { "Restarts", .fixed = "" },    { "TotalCPU", .fixed = "" },
+    { "Suspended", .fixed = "" },   { 0 },
 };

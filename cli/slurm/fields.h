@@ -3,9 +3,10 @@
 
 #include "cli/table.h"
 
-/* A trait of squeue's fields. */
+/* Traits of the fields of squeue and of sacct. */
 enum {
-    SHOWS_ESTIMATE = 1
+    SHOWS_ESTIMATE = 1,
+    SUMS_UP_STEPS = 2,
 };
 
 extern const struct field squeue_fields[]; /* Of a struct job_row. */

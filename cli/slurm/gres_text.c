@@ -6,11 +6,6 @@
 #include "cli/job_row.h"
 #include "cli/words.h"
 
-struct gres_sum {
-    char *key; /* "gpu" or "gpu:a100" */
-    uint64_t count;
-};
-
 static char *key_of(const char *name, const char *type)
 {
     return type ? xasprintf("%s:%s", name, type) : xstrdup(name);
@@ -115,21 +110,33 @@ uint64_t gres_requested_count(const JobInfo *job, const GresRequest *want)
     return want->count * (times ?: 1);
 }
 
-char *gres_requested_text(const JobInfo *job, enum tres_order order)
+struct gres_sums gres_requested(const JobInfo *job)
 {
     const JobRequest *request = job->submission->request;
-    cleanup_with(gres_sums_clear) struct gres_sums sums = { 0 };
+    struct gres_sums sums = { 0 };
     for (size_t i = 0; i < request->n_gres; i++) {
         const GresRequest *want = request->gres[i];
         add(&sums, want->name, want->type, gres_requested_count(job, want));
     }
+    return sums;
+}
+
+struct gres_sums gres_allocated(const JobInfo *job)
+{
+    struct gres_sums sums = { 0 };
+    for (size_t i = 0; i < job->status->n_shares; i++)
+        gres_sums_add(&sums, job->status->shares[i]->gres, job->status->shares[i]->n_gres);
+    return sums;
+}
+
+char *gres_requested_text(const JobInfo *job, enum tres_order order)
+{
+    cleanup_with(gres_sums_clear) struct gres_sums sums = gres_requested(job);
     return gres_sums_text(&sums, order);
 }
 
 char *gres_allocated_text(const JobInfo *job, enum tres_order order)
 {
-    cleanup_with(gres_sums_clear) struct gres_sums sums = { 0 };
-    for (size_t i = 0; i < job->status->n_shares; i++)
-        gres_sums_add(&sums, job->status->shares[i]->gres, job->status->shares[i]->n_gres);
+    cleanup_with(gres_sums_clear) struct gres_sums sums = gres_allocated(job);
     return gres_sums_text(&sums, order);
 }

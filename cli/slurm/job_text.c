@@ -5,16 +5,12 @@
 
 #include "cli/job_waiting.h"
 #include "cli/slurm/gres_text.h"
+#include "cli/slurm/size_text.h"
 #include "cli/words.h"
 #include "common/dependency_text.h"
 #include "common/hostlist.h"
 #include "common/job_files.h"
 #include "common/job_state.h"
-
-const char *cell_instant(struct cell *cell, int64_t unix_ms, const char *otherwise)
-{
-    return unix_ms ? cell_units(cell, format_instant(unix_ms)) : otherwise;
-}
 
 const char *job_text_array_task(const void *row, struct cell *cell)
 {
@@ -68,21 +64,12 @@ const char *job_text_exit_code(const void *row, struct cell *cell)
 
 const char *job_text_min_cpus(const void *row, struct cell *cell)
 {
-    const JobRequest *request = request_of(row);
-    uint64_t tasks = request->tasks_per_node ?: 1;
-    return cell_number(cell, tasks * (request->cpus_per_task ?: 1));
+    return cell_number(cell, job_min_cpus(job_of(row)));
 }
 
 const char *job_text_min_memory(const void *row, struct cell *cell)
 {
-    const JobInfo *job = job_of(row);
-    struct job_totals totals = job_totals(job);
-    uint64_t mib = totals.memory_mib / (totals.nodes ?: 1);
-    if (job->has_memory_per_cpu_mib)
-        mib = job->memory_per_cpu_mib;
-    else if (request_of(row)->has_memory_per_node_mib)
-        mib = request_of(row)->memory_per_node_mib;
-    return mib ? cell_units(cell, format_size(mib)) : "0";
+    return cell_units(cell, size_text_of_request(job_min_memory_mib(job_of(row))));
 }
 
 static const char *resources_with(const void *row, const char *gres, struct cell *cell)
@@ -218,6 +205,16 @@ const char *job_text_comment(const void *row, struct cell *cell)
     return request_of(row)->comment;
 }
 
+const char *job_text_wckey(const void *row, struct cell *cell)
+{
+    return request_of(row)->wckey;
+}
+
+const char *job_text_cluster(const void *row, struct cell *cell)
+{
+    return ((const struct job_row *)row)->cluster;
+}
+
 const char *job_text_state(const void *row, struct cell *cell)
 {
     return job_queue_state(job_of(row))->name;
@@ -250,7 +247,7 @@ const char *job_text_requeue(const void *row, struct cell *cell)
 
 const char *job_text_submit_time(const void *row, struct cell *cell)
 {
-    return cell_units(cell, format_instant(job_of(row)->submission->time));
+    return cell_instant(cell, job_of(row)->submission->time, "Unknown");
 }
 
 const char *job_text_submit_host(const void *row, struct cell *cell)
@@ -261,6 +258,11 @@ const char *job_text_submit_host(const void *row, struct cell *cell)
 const char *job_text_node_list(const void *row, struct cell *cell)
 {
     return job_is_placed(job_of(row)) ? cell_take(cell, job_node_list(status_of(row))) : "";
+}
+
+const char *job_text_accounted_nodes(const void *row, struct cell *cell)
+{
+    return job_is_placed(job_of(row)) ? job_text_node_list(row, cell) : "None assigned";
 }
 
 const char *job_text_batch_host(const void *row, struct cell *cell)

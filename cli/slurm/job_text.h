@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/job_row.h"
+#include "cli/slurm/time_text.h"
 #include "cli/table.h"
 
 field_text job_text_id;         /* "7", "7_3" or "7_[4-9%2]" */
@@ -21,6 +22,8 @@ field_text job_text_nice;
 field_text job_text_dependency; /* "afterok:7(unfulfilled)": those that it still waits for. */
 field_text job_text_expected_nodes;
 field_text job_text_comment;
+field_text job_text_wckey;
+field_text job_text_cluster;
 field_text job_text_partition; /* Its own once it is placed; before that, all that it may use. */
 field_text job_text_state;     /* As in the queue. */
 field_text job_text_reason;
@@ -32,7 +35,8 @@ field_text job_text_requeue;
 field_text job_text_submit_time;
 field_text job_text_submit_host;
 
-field_text job_text_node_list; /* Empty unless it is placed. */
+field_text job_text_node_list;       /* Empty unless it is placed. */
+field_text job_text_accounted_nodes; /* "None assigned" unless it is. */
 field_text job_text_batch_host;
 field_text job_text_nodes;
 field_text job_text_tasks;
@@ -57,9 +61,6 @@ field_text job_text_work_dir;
 field_text job_text_stdin;
 field_text job_text_stdout;
 field_text job_text_stderr;
-
-/* The instant, or `otherwise` for 0. */
-const char *cell_instant(struct cell *cell, int64_t unix_ms, const char *otherwise);
 
 /* As a fraction of the highest that Slurm has. */
 const char *cell_normalized_priority(struct cell *cell, uint32_t priority);

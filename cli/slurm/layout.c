@@ -25,6 +25,15 @@ int option_long(const char *value, void *field, struct error *err)
     return set_format(field, NULL, false);
 }
 
+int option_iterate(const char *value, void *field, struct error *err)
+{
+    uint64_t seconds = 0;
+    if (parse_count(value, 1, INT32_MAX, &seconds, err) < 0)
+        return -err->code;
+    ((struct layout *)field)->interval_s = (uint32_t)seconds;
+    return 0;
+}
+
 int layout_table(const struct layout *layout, const struct field *fields, const char *own_format,
                  struct table *out, struct error *err)
 {
@@ -41,8 +50,20 @@ void layout_print_header(const struct layout *layout, const struct table *table)
     time_t now = time(NULL);
     struct tm local;
     char date[64];
-    if (layout->is_long && localtime_r(&now, &local) &&
+    if ((layout->is_long || layout->interval_s || layout->is_dated) && localtime_r(&now, &local) &&
         strftime(date, sizeof date, "%a %b %d %H:%M:%S %Y", &local))
         puts(date);
+    if (layout->cluster)
+        printf("CLUSTER: %s\n", layout->cluster);
     table_print_titles(table, stdout);
+}
+
+int layout_repeat(const struct layout *layout, int (*list)(struct error *err), struct error *err)
+{
+    while (list(err) >= 0) {
+        if (!layout->interval_s || putchar('\n') == EOF || fflush(stdout) != 0)
+            return 0;
+        sleep(layout->interval_s);
+    }
+    return -err->code;
 }

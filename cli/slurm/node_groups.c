@@ -36,6 +36,29 @@ int node_group_compare(const void *a, const void *b)
     return result ?: compare_numbers(left->nodes[0], right->nodes[0]);
 }
 
+struct usage node_group_nodes(const struct node_group *group)
+{
+    struct usage usage = { 0 };
+    for (size_t i = 0; i < group->count; i++) {
+        enum node_state state = node_state(group->cluster->nodes[group->nodes[i]]);
+        usage.other += state == NODE_DOWN || state == NODE_DRAINED;
+        usage.idle += state == NODE_IDLE;
+        usage.allocated += state == NODE_MIXED || state == NODE_ALLOCATED || state == NODE_DRAINING;
+    }
+    return usage;
+}
+
+struct usage node_group_cpus(const struct node_group *group)
+{
+    struct usage usage = { 0 };
+    for (size_t i = 0; i < group->count; i++) {
+        const NodeInfo *node = group->cluster->nodes[group->nodes[i]];
+        usage.allocated += node_busy_cpus(node);
+        *(node_reason(node) ? &usage.other : &usage.idle) += node->cpus - node_busy_cpus(node);
+    }
+    return usage;
+}
+
 static char *key_of(const struct node_group *single, const struct node_filter *filter,
                     const struct table *table)
 {
@@ -57,6 +80,7 @@ static char *key_of(const struct node_group *single, const struct node_filter *f
 static bool passes(const struct node_filter *filter, const NodeInfo *node)
 {
     return (!filter->states || (filter->states & (1U << node_state(node)))) &&
+           !(node->up ? filter->only_dead : filter->only_responding) &&
            (filter->nodes.count == 0 || nodes_contain(&filter->nodes, node->name));
 }
 

@@ -13,6 +13,13 @@ struct node_group {
     size_t count;
 };
 
+struct usage {
+    uint64_t allocated, idle, other;
+};
+
+struct usage node_group_nodes(const struct node_group *group);
+struct usage node_group_cpus(const struct node_group *group);
+
 /* The traits of sinfo_fields. */
 enum {
     SUMS_UP = 1,      /* It describes the group, so it tells no nodes apart. */
@@ -24,6 +31,7 @@ struct node_filter {
     struct words partitions;
     struct hostlist nodes; /* As option_nodes() leaves it. */
     uint32_t states;       /* A bit for each node_state; 0 for all. */
+    bool only_dead, only_responding;
     bool exact;
     bool by_node; /* A row for each node in each partition. */
 };

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "cli/slurm/gres_text.h"
+#include "cli/slurm/node_text.h"
 #include "cli/slurm/record.h"
 #include "cli/words.h"
 
@@ -11,49 +12,8 @@ static const char *list_or_null(struct cell *cell, char *const *items, size_t co
 
 static const char *partitions_of(struct cell *cell, const ClusterInfo *cluster, uint32_t node)
 {
-    autowords struct words names = { 0 };
-    for (size_t i = 0; i < cluster->n_partitions; i++)
-        for (size_t j = 0; j < cluster->partitions[i]->n_nodes; j++)
-            if (cluster->partitions[i]->nodes[j] == node)
-                words_add(&names, cluster->partitions[i]->name);
+    autowords struct words names = node_partitions(cluster, node);
     return list_or_null(cell, names.items, names.count);
-}
-
-static char *tres_of(GresShare *const *entries, size_t count)
-{
-    cleanup_with(gres_sums_clear) struct gres_sums sums = { 0 };
-    gres_sums_add(&sums, entries, count);
-    return gres_sums_text(&sums, TRES_AS_QUEUED);
-}
-
-static const char *configured_resources(struct cell *cell, const NodeInfo *node)
-{
-    autofree char *gres = tres_of(node->gres, node->n_gres);
-    return cell_format(cell, "cpu=%u,mem=%s,billing=%u%s", node->cpus,
-                       format_size(node->memory_mib).text, node->cpus, gres);
-}
-
-static const char *allocated_resources(struct cell *cell, const NodeInfo *node)
-{
-    if (node->allocated_cpus == 0 && node->allocated_memory_mib == 0)
-        return "";
-    autofree char *gres = tres_of(node->allocated_gres, node->n_allocated_gres);
-    return cell_format(cell, "cpu=%u,mem=%s%s", node->allocated_cpus,
-                       format_size(node->allocated_memory_mib).text, gres);
-}
-
-static const char *state_of(const NodeInfo *node)
-{
-    static const char *const states[] = {
-        [NODE_DOWN] = "DOWN+NOT_RESPONDING", [NODE_DRAINING] = "MIXED+DRAIN",
-        [NODE_DRAINED] = "IDLE+DRAIN",       [NODE_MIXED] = "MIXED",
-        [NODE_ALLOCATED] = "ALLOCATED",      [NODE_IDLE] = "IDLE",
-    };
-    enum node_state state = node_state(node);
-    if (state == NODE_DOWN && node->drain)
-        return "DOWN+DRAIN+NOT_RESPONDING";
-    return state == NODE_DRAINING && node->allocated_cpus >= node->cpus ? "ALLOCATED+DRAIN"
-                                                                        : states[state];
 }
 
 static const char *reason_of(struct cell *cell, const NodeInfo *node)
@@ -86,12 +46,12 @@ void record_node(struct record *record, const ClusterInfo *cluster, uint32_t ind
     record_put_line(record, "RealMemory", cell_number(cell, node->memory_mib));
     record_number(record, "AllocMem", node->allocated_memory_mib);
     record_number(record, "Sockets", node->sockets);
-    record_put_line(record, "State", state_of(node));
+    record_put_line(record, "State", node_text_state(node));
     record_number(record, "ThreadsPerCore", node->threads_per_core);
     record_number(record, "Weight", node->weight);
     record_put_line(record, "Partitions", partitions_of(cell, cluster, index));
-    record_put_line(record, "CfgTRES", configured_resources(cell, node));
-    record_put_line(record, "AllocTRES", allocated_resources(cell, node));
+    record_put_line(record, "CfgTRES", node_text_configured(cell, node));
+    record_put_line(record, "AllocTRES", node_text_allocated(cell, node));
     if (node->images)
         record_put_line(record, "Images", cell_number(cell, node->images));
     if (node_reason(node))
@@ -138,16 +98,6 @@ static void put_job_defaults(struct record *record, const PartitionInfo *partiti
 void record_partition(struct record *record, const ClusterInfo *cluster,
                       const PartitionInfo *partition)
 {
-    uint64_t cpus = 0;
-    uint64_t memory_mib = 0;
-    cleanup_with(gres_sums_clear) struct gres_sums sums = { 0 };
-    for (size_t i = 0; i < partition->n_nodes; i++) {
-        const NodeInfo *node = cluster->nodes[partition->nodes[i]];
-        cpus += node->cpus;
-        memory_mib += node->memory_mib;
-        gres_sums_add(&sums, node->gres, node->n_gres);
-    }
-    autofree char *gres = gres_sums_text(&sums, TRES_AS_QUEUED);
     struct cell *cell = &record->cell;
     autofree char *nodes = cluster_node_list(cluster, partition->nodes, partition->n_nodes);
 
@@ -167,12 +117,10 @@ void record_partition(struct record *record, const ClusterInfo *cluster,
     record_put(record, "OverSubscribe", "NO");
     record_put_line(record, "PreemptMode", partition->preempt_mode);
     record_put_line(record, "State", partition->up ? "UP" : "DOWN");
-    record_number(record, "TotalCPUs", cpus);
+    record_number(record, "TotalCPUs", partition_cpus(cluster, partition));
     record_number(record, "TotalNodes", partition->n_nodes);
     put_job_defaults(record, partition);
     put_memory_limits(record, partition);
-    record_put_line(record, "TRES",
-                    cell_format(cell, "cpu=%" PRIu64 ",mem=%s,node=%zu,billing=%" PRIu64 "%s", cpus,
-                                format_size(memory_mib).text, partition->n_nodes, cpus, gres));
+    record_put_line(record, "TRES", partition_text_resources(cell, cluster, partition));
     record_end(record);
 }

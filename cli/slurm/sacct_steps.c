@@ -18,7 +18,7 @@ static const char *id(const void *row, struct cell *cell)
     return cell_format(cell, "%s.%u", job, step_of(row)->id);
 }
 
-static const char *raw_id(const void *row, struct cell *cell)
+const char *step_text_raw_id(const void *row, struct cell *cell)
 {
     return cell_format(cell, "%u.%u", status_of(row)->id, step_of(row)->id);
 }
@@ -28,7 +28,7 @@ static const char *name(const void *row, struct cell *cell)
     return step_of(row)->name;
 }
 
-static const char *state(const void *row, struct cell *cell)
+const char *step_text_state(const void *row, struct cell *cell)
 {
     int status = step_of(row)->wait_status;
     return status == 0 ? "COMPLETED" : WIFSIGNALED(status) ? "CANCELLED" : "FAILED";
@@ -75,7 +75,7 @@ static const char *end(const void *row, struct cell *cell)
     return cell_instant(cell, step_of(row)->end_time, "Unknown");
 }
 
-static uint64_t seconds(const void *row)
+uint64_t step_seconds(const void *row)
 {
     const StepRecord *step = step_of(row);
     if (step->end_time < step->start_time)
@@ -85,22 +85,22 @@ static uint64_t seconds(const void *row)
 
 static const char *elapsed(const void *row, struct cell *cell)
 {
-    return cell_units(cell, format_duration_long(seconds(row)));
+    return cell_units(cell, format_duration_long(step_seconds(row)));
 }
 
 static const char *elapsed_seconds(const void *row, struct cell *cell)
 {
-    return cell_number(cell, seconds(row));
+    return cell_number(cell, step_seconds(row));
 }
 
 static const char *cpu_time(const void *row, struct cell *cell)
 {
-    return cell_units(cell, format_duration_long(seconds(row) * step_of(row)->cpus));
+    return cell_units(cell, format_duration_long(step_seconds(row) * step_of(row)->cpus));
 }
 
 static const char *cpu_seconds(const void *row, struct cell *cell)
 {
-    return cell_number(cell, seconds(row) * step_of(row)->cpus);
+    return cell_number(cell, step_seconds(row) * step_of(row)->cpus);
 }
 
 static const char *used_cpu_time(const void *row, struct cell *cell)
@@ -123,12 +123,37 @@ static const char *disk_written(const void *row, struct cell *cell)
     return cell_disk_traffic(cell, step_of(row)->usage->written_bytes);
 }
 
+static uint64_t per_task(const void *row, uint64_t total)
+{
+    return total / (step_of(row)->tasks ?: 1);
+}
+
+static const char *mean_cpu_time(const void *row, struct cell *cell)
+{
+    uint64_t ms = per_task(row, (uint64_t)step_of(row)->usage->cpu_ms);
+    return cell_units(cell, format_duration_long(ms / 1000));
+}
+
+static const char *mean_disk_read(const void *row, struct cell *cell)
+{
+    return cell_disk_traffic(cell, per_task(row, step_of(row)->usage->read_bytes));
+}
+
+static const char *mean_disk_written(const void *row, struct cell *cell)
+{
+    return cell_disk_traffic(cell, per_task(row, step_of(row)->usage->written_bytes));
+}
+
 /* The last stands in for all that are not listed. */
 static const struct field step_fields[] = {
     { "Account", .text = job_text_account },
     { "AllocCPUS", .text = cpus },
     { "AllocNodes", .text = nodes },
     { "AllocTRES", .text = resources },
+    { "AveCPU", .text = mean_cpu_time },
+    { "AveDiskRead", .text = mean_disk_read },
+    { "AveDiskWrite", .text = mean_disk_written },
+    { "Cluster", .text = job_text_cluster },
     { "CPUTime", .text = cpu_time },
     { "CPUTimeRAW", .text = cpu_seconds },
     { "Elapsed", .text = elapsed },
@@ -137,7 +162,7 @@ static const struct field step_fields[] = {
     { "End", .text = end },
     { "ExitCode", .text = exit_code },
     { "JobID", .text = id },
-    { "JobIDRaw", .text = raw_id },
+    { "JobIDRaw", .text = step_text_raw_id },
     { "JobName", .text = name },
     { "MaxDiskRead", .text = disk_read },
     { "MaxDiskWrite", .text = disk_written },
@@ -149,7 +174,7 @@ static const struct field step_fields[] = {
     { "ReqCPUS", .text = cpus },
     { "ReqNodes", .text = nodes },
     { "Start", .text = start },
-    { "State", .text = state },
+    { "State", .text = step_text_state },
     { "Submit", .text = start },
     { "TotalCPU", .text = used_cpu_time },
     { .fixed = "" },

@@ -11,6 +11,11 @@ struct step_row {
     const StepRecord *step;
 };
 
+/* Each takes a struct step_row. */
+field_text step_text_raw_id;
+field_text step_text_state;
+uint64_t step_seconds(const void *row);
+
 /* The same columns for a struct step_row, empty where a step has no value of its own. It borrows
  * from `jobs`; the caller frees only its array of columns. */
 struct table step_table_like(const struct table *jobs);

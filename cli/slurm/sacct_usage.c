@@ -1,6 +1,6 @@
 #include "cli/slurm/sacct_usage.h"
 
-#include <inttypes.h>
+#include "cli/slurm/size_text.h"
 
 const char *cell_cpu_time(struct cell *cell, int64_t ms)
 {
@@ -15,10 +15,10 @@ const char *cell_cpu_time(struct cell *cell, int64_t ms)
 
 const char *cell_peak_memory(struct cell *cell, uint64_t bytes)
 {
-    return bytes ? cell_format(cell, "%" PRIu64 "K", (bytes + 1023) / 1024) : NULL;
+    return bytes ? cell_units(cell, size_text_of_peak(bytes)) : NULL;
 }
 
 const char *cell_disk_traffic(struct cell *cell, uint64_t bytes)
 {
-    return bytes ? cell_format(cell, "%.2fM", (double)bytes / (1 << 20)) : "0";
+    return cell_units(cell, size_text_of_traffic(bytes));
 }

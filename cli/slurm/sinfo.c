@@ -1,13 +1,17 @@
 /* sinfo: lists the partitions and their nodes. */
 #include <string.h>
 
+#include "cli/cluster_choice.h"
 #include "cli/command.h"
 #include "cli/job_list.h"
 #include "cli/lacking.h"
 #include "cli/slurm/fields.h"
+#include "cli/slurm/json_cluster.h"
 #include "cli/slurm/layout.h"
+#include "cli/slurm/listing.h"
 #include "cli/slurm/node_groups.h"
 #include "cli/sorter.h"
+#include "common/message.h"
 
 enum {
     LEAST_NAME_WIDTH = 9
@@ -16,12 +20,11 @@ enum {
 struct sinfo {
     struct node_filter filter;
     struct layout layout;
+    struct listing listing;
     bool summarize;
     bool list_reasons;
-    bool all_partitions; /* True in any case, since none is hidden. */
 
     struct invocation invocation;
-    ClusterInfo *cluster;
 };
 
 static struct sinfo sinfo;
@@ -85,8 +88,14 @@ static const struct option_row options[] = {
     { .name = "states", .letter = 't', .value = "LIST",
       .parse = parse_node_states, .offset = AT(filter.states),
       .help = "only nodes that are idle, mixed, allocated, drained or down" },
+    { .name = "dead", .letter = 'd',
+      .parse = option_flag, .offset = AT(filter.only_dead),
+      .help = "only nodes that do not respond" },
+    { .name = "responding", .letter = 'r',
+      .parse = option_flag, .offset = AT(filter.only_responding),
+      .help = "only nodes that do" },
     { .name = "all", .letter = 'a',
-      .parse = option_flag, .offset = AT(all_partitions),
+      .parse = option_needless,
       .help = "every partition (the default)" },
     { .name = "Node", .letter = 'N',
       .parse = option_flag, .offset = AT(filter.by_node),
@@ -115,19 +124,16 @@ static const struct option_row options[] = {
     { .name = "noheader", .letter = 'h',
       .parse = option_flag, .offset = AT(layout.no_header),
       .help = "print no titles" },
-    { .name = "clusters", .letter = 'M', .lacking = NO_CLUSTERS },
-    { .name = "dead", .letter = 'd', .lacking = "use --states=down" },
-    { .name = "federation", .lacking = NO_CLUSTERS },
-    { .name = "future", .letter = 'F', .lacking = NO_SUCH_FEATURE },
-    { .name = "hide", .lacking = NO_HIDING },
-    { .name = "iterate", .letter = 'i', .lacking = NO_REPEATING },
-    { .name = "json", .lacking = NO_STRUCTURED_OUTPUT },
-    { .name = "local", .lacking = NO_CLUSTERS },
-    { .name = "noconvert", .lacking = "sizes are always in MiB" },
+    { .name = "iterate", .letter = 'i', .value = "SECONDS",
+      .parse = option_iterate, .offset = AT(layout),
+      .help = "list again at this interval" },
+    { .name = "hide",
+      .parse = option_needless,
+      .help = "changes nothing, since no partition is hidden" },
+    { .name = "future", .letter = 'F',
+      .parse = option_needless,
+      .help = "changes nothing, since no node is in that state" },
     { .name = "reservation", .letter = 'T', .lacking = NO_RESERVATIONS },
-    { .name = "responding", .letter = 'r', .lacking = "use --states=idle,allocated" },
-    { .name = "verbose", .letter = 'v', .lacking = NO_SUCH_FEATURE },
-    { .name = "yaml", .lacking = NO_STRUCTURED_OUTPUT },
     { 0 },
 };
 /* clang-format on */
@@ -139,7 +145,9 @@ static void print_fields(void)
 
 static const struct command command = {
     .usage = "[OPTION...]\nLists the partitions, and the states of their nodes.",
-    .groups = (const struct option_group[]){ { options, &sinfo }, { 0 } },
+    .groups = (const struct option_group[]){ { options, &sinfo },
+                                             { listing_options, &sinfo.listing },
+                                             { 0 } },
     .print_more_help = print_fields,
 };
 
@@ -148,54 +156,102 @@ static size_t wider(size_t a, size_t b)
     return a > b ? a : b;
 }
 
-/* Its names have the width of the longest. The caller frees it. */
-static char *own_format(const ClusterInfo *cluster)
+static size_t widest_partition(const ClusterInfo *cluster)
 {
     const struct words *wanted = &sinfo.filter.partitions;
-    size_t partition = LEAST_NAME_WIDTH;
+    size_t width = LEAST_NAME_WIDTH;
     for (size_t i = 0; i < cluster->n_partitions; i++) {
         const PartitionInfo *each = cluster->partitions[i];
         if (wanted->count == 0 || words_contain(wanted, each->name))
-            partition = wider(partition, strlen(each->name) + (each->is_default ? 1 : 0));
+            width = wider(width, strlen(each->name) + (each->is_default ? 1 : 0));
     }
-    size_t node = LEAST_NAME_WIDTH;
-    for (size_t i = 0; i < cluster->n_nodes; i++)
-        node = wider(node, strlen(cluster->nodes[i]->name));
+    return width;
+}
 
+static size_t widest_node(const ClusterInfo *cluster)
+{
+    size_t width = LEAST_NAME_WIDTH;
+    for (size_t i = 0; i < cluster->n_nodes; i++)
+        width = wider(width, strlen(cluster->nodes[i]->name));
+    return width;
+}
+
+/* "%#P" and "%#N" have the width of the longest name. The caller frees the result. */
+static char *with_widths(const char *format, const ClusterInfo *cluster)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *stream = xmemstream(&text, &length);
+    for (bool in_field = false; *format; format++) {
+        if (in_field && *format == '#')
+            fprintf(stream, "%zu", (format[1] == 'N' ? widest_node : widest_partition)(cluster));
+        else
+            fputc(*format, stream);
+        in_field = in_field ? *format == '.' : *format == '%';
+    }
+    fclose(stream);
+    return text;
+}
+
+static const char *own_format(void)
+{
+    bool is_long = sinfo.layout.is_long;
     if (sinfo.summarize)
-        return xasprintf("%%%zuP %s", partition, "%.5a %.10l %.16F %N");
+        return "%#P %.5a %.10l %.16F %N";
     if (sinfo.filter.by_node)
-        return xasprintf("%%%zuN %%.6D %%.%zuP %s", node, partition,
-                         sinfo.layout.is_long ? "%.11T %4c %.8z %.6m %.8d %.6w %.8f %20E" : "%6t");
+        return is_long ? "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E"
+                       : "%#N %.6D %.#P %6t";
     if (sinfo.list_reasons)
-        return xstrdup(sinfo.layout.is_long ? "%20E %12U %19H %6t %N" : "%20E %9u %19H %N");
-    return xasprintf("%%%zuP %%.5a %%.10l %s %%N", partition,
-                     sinfo.layout.is_long ? "%.10s %.4r %.8h %.10g %.6D %.11T %11i" : "%.6D %.6t");
+        return is_long ? "%20E %12U %19H %6t %N" : "%20E %9u %19H %N";
+    return is_long ? "%#P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %11i %N"
+                   : "%#P %.5a %.10l %.6D %.6t %N";
+}
+
+static int make_table(const ClusterInfo *cluster, struct table *out, struct error *err)
+{
+    if (sinfo.listing.json)
+        return table_parse_names(sinfo_fields, JSON_GROUPING, out, err);
+    struct layout layout = sinfo.layout;
+    autofree char *format = with_widths(layout.format ?: own_format(), cluster);
+    layout.format = layout.by_name ? layout.format : NULL;
+    return layout_table(&layout, sinfo_fields, format, out, err);
+}
+
+static int list_nodes(struct error *err)
+{
+    automessage ClusterInfo *cluster = NULL;
+    autotable struct table table = { 0 };
+    if (cluster_info_load(&cluster, err) < 0 || make_table(cluster, &table, err) < 0)
+        return -err->code;
+    listing_remark(&sinfo.listing, "cluster %s has %zu nodes in %zu partitions", cluster->name,
+                   cluster->n_nodes, cluster->n_partitions);
+
+    cleanup_with(node_groups_clear) struct node_groups groups =
+        node_groups_make(cluster, &sinfo.filter, &table);
+    const char *keys = sinfo.layout.sort ?: sinfo.filter.by_node ? "n" : "";
+    if (table_sort(sinfo_fields, keys, groups.rows, groups.count, sizeof *groups.rows,
+                   node_group_compare, err) < 0)
+        return -err->code;
+    if (sinfo.listing.json) {
+        json_print_node_groups(cluster, &groups);
+        return 0;
+    }
+    layout_print_header(&sinfo.layout, &table);
+    for (size_t i = 0; i < groups.count; i++)
+        table_print_row(&table, &groups.rows[i], stdout);
+    return 0;
 }
 
 static int run(int argc, char **argv, struct error *err)
 {
     if (command_start(&command, argc, argv, &sinfo.invocation, err) < 0 ||
-        cluster_info_load(&sinfo.cluster, err) < 0)
+        cluster_choice_check(sinfo.listing.clusters, &sinfo.layout.cluster, err) < 0)
         return -err->code;
     if (sinfo.list_reasons && !sinfo.filter.states)
         sinfo.filter.states = 1U << NODE_DOWN | 1U << NODE_DRAINING | 1U << NODE_DRAINED;
-    autofree char *format = own_format(sinfo.cluster);
-    autotable struct table table = { 0 };
-    if (layout_table(&sinfo.layout, sinfo_fields, format, &table, err) < 0)
-        return -err->code;
-
-    cleanup_with(node_groups_clear) struct node_groups groups =
-        node_groups_make(sinfo.cluster, &sinfo.filter, &table);
-    const char *keys = sinfo.layout.sort ?: sinfo.filter.by_node ? "n" : "";
-    if (table_sort(sinfo_fields, keys, groups.rows, groups.count, sizeof *groups.rows,
-                   node_group_compare, err) < 0)
-        return -err->code;
-
-    layout_print_header(&sinfo.layout, &table);
-    for (size_t i = 0; i < groups.count; i++)
-        table_print_row(&table, &groups.rows[i], stdout);
-    return 0;
+    sinfo.filter.exact |= sinfo.listing.json;
+    sinfo.layout.is_dated = sinfo.listing.verbose;
+    return layout_repeat(&sinfo.layout, list_nodes, err);
 }
 
 int main(int argc, char **argv)

@@ -1,8 +1,11 @@
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "cli/slurm/fields.h"
 #include "cli/slurm/gres_text.h"
 #include "cli/slurm/node_groups.h"
+#include "cli/slurm/node_text.h"
+#include "cli/slurm/time_text.h"
 
 static size_t size_of(const void *row)
 {
@@ -24,6 +27,16 @@ static const PartitionInfo *partition_of(const void *row)
 static const char *partition_name(const void *row, struct cell *cell)
 {
     return partition_of(row)->name;
+}
+
+static int64_t rank_as_configured(const void *row)
+{
+    return (int64_t)((const struct node_group *)row)->partition;
+}
+
+static const char *cluster_name(const void *row, struct cell *cell)
+{
+    return ((const struct node_group *)row)->cluster->name;
 }
 
 static const char *starred_name(const void *row, struct cell *cell)
@@ -90,6 +103,11 @@ static const char *host_name(const void *row, struct cell *cell)
     return size_of(row) ? node_of(row, 0)->name : "";
 }
 
+static const char *address(const void *row, struct cell *cell)
+{
+    return size_of(row) ? node_of(row, 0)->host ?: node_of(row, 0)->name : "";
+}
+
 static const char *short_state(const void *row, struct cell *cell)
 {
     static const char *const names[] = {
@@ -106,6 +124,14 @@ static const char *long_state(const void *row, struct cell *cell)
         [NODE_MIXED] = "mixed", [NODE_ALLOCATED] = "allocated", [NODE_IDLE] = "idle"
     };
     return size_of(row) ? names[node_state(node_of(row, 0))] : "n/a";
+}
+
+static const char *complete_state(const void *row, struct cell *cell)
+{
+    char *text = xstrdup(size_of(row) ? node_text_state(node_of(row, 0)) : "n/a");
+    for (char *letter = text; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return cell_take(cell, text);
 }
 
 static const char *reason(const void *row, struct cell *cell)
@@ -133,7 +159,7 @@ static const char *drained_by_with_uid(const void *row, struct cell *cell)
 
 static const char *drained_at(const void *row, struct cell *cell)
 {
-    return drain_of(row) ? cell_units(cell, format_instant(drain_of(row)->time)) : "Unknown";
+    return cell_instant(cell, drain_of(row) ? drain_of(row)->time : 0, "Unknown");
 }
 
 static const char *gres(const void *row, struct cell *cell)
@@ -162,49 +188,26 @@ static const char *allocated_memory(const void *row, struct cell *cell)
     return cell_number(cell, size_of(row) ? node_of(row, 0)->allocated_memory_mib : 0);
 }
 
-struct usage {
-    uint64_t allocated, idle, other;
-};
-
 static const char *usage_text(struct cell *cell, struct usage usage)
 {
     return cell_format(cell, "%" PRIu64 "/%" PRIu64 "/%" PRIu64 "/%" PRIu64, usage.allocated,
                        usage.idle, usage.other, usage.allocated + usage.idle + usage.other);
 }
 
-static struct usage node_usage(const void *row)
-{
-    struct usage usage = { 0 };
-    for (size_t i = 0; i < size_of(row); i++) {
-        enum node_state state = node_state(node_of(row, i));
-        usage.other += state == NODE_DOWN || state == NODE_DRAINED;
-        usage.idle += state == NODE_IDLE;
-        usage.allocated += state == NODE_MIXED || state == NODE_ALLOCATED || state == NODE_DRAINING;
-    }
-    return usage;
-}
-
 static const char *nodes_by_state(const void *row, struct cell *cell)
 {
-    return usage_text(cell, node_usage(row));
+    return usage_text(cell, node_group_nodes(row));
 }
 
 static const char *working_nodes(const void *row, struct cell *cell)
 {
-    struct usage usage = node_usage(row);
+    struct usage usage = node_group_nodes(row);
     return cell_format(cell, "%" PRIu64 "/%" PRIu64, usage.allocated, usage.idle);
 }
 
 static const char *cpus_by_state(const void *row, struct cell *cell)
 {
-    struct usage usage = { 0 };
-    for (size_t i = 0; i < size_of(row); i++) {
-        const NodeInfo *node = node_of(row, i);
-        uint32_t allocated = node->allocated_cpus < node->cpus ? node->allocated_cpus : node->cpus;
-        usage.allocated += allocated;
-        *(node_reason(node) ? &usage.other : &usage.idle) += node->cpus - allocated;
-    }
-    return usage_text(cell, usage);
+    return usage_text(cell, node_group_cpus(row));
 }
 
 enum measure {
@@ -283,6 +286,7 @@ static const char *weight(const void *row, struct cell *cell)
 const struct field sinfo_fields[] = {
     { "AllocMem", 0, "ALLOCMEM", .text = allocated_memory },
     { "Available", 'a', "AVAIL", .text = available, .traits = OF_PARTITION },
+    { "Cluster", 'V', "CLUSTER", .text = cluster_name },
     { "Cores", 'Y', "CORES", .text = cores, .traits = SHOWS_LEAST },
     { "CPUs", 'c', "CPUS", .text = cpus, .traits = SHOWS_LEAST },
     { "CPUsState", 'C', "CPUS(A/I/O/T)", .text = cpus_by_state, .traits = SUMS_UP },
@@ -293,6 +297,7 @@ const struct field sinfo_fields[] = {
     { "GresUsed", 0, "GRES_USED", .text = gres_used },
     { "Groups", 'g', "GROUPS", .text = groups, .traits = OF_PARTITION },
     { "Memory", 'm', "MEMORY", .text = memory, .traits = SHOWS_LEAST },
+    { "NodeAddr", 'o', "NODE_ADDR", .text = address },
     { "NodeAI", 'A', "NODES(A/I)", .text = working_nodes, .traits = SUMS_UP },
     { "NodeAIOT", 'F', "NODES(A/I/O/T)", .text = nodes_by_state, .traits = SUMS_UP },
     { "NodeHost", 'n', "HOSTNAMES", .text = host_name },
@@ -300,6 +305,8 @@ const struct field sinfo_fields[] = {
     { "Nodes", 'D', "NODES", .text = node_count, .traits = SUMS_UP },
     { "Partition", 'P', "PARTITION", .text = starred_name, .traits = OF_PARTITION },
     { "PartitionName", 'R', "PARTITION", .text = partition_name, .traits = OF_PARTITION },
+    { "#P", 0, "PARTITION", .text = starred_name, .rank = rank_as_configured,
+      .traits = OF_PARTITION },
     { "PreemptMode", 'M', "PREEMPT_MODE", .text = preempt_mode, .traits = OF_PARTITION },
     { "PriorityTier", 'p', "PRIO_TIER", .text = priority_tier, .traits = OF_PARTITION },
     { "Reason", 'E', "REASON", .text = reason },
@@ -307,6 +314,7 @@ const struct field sinfo_fields[] = {
     { "SocketCoreThread", 'z', "S:C:T", .text = geometry, .traits = SHOWS_LEAST },
     { "Sockets", 'X', "SOCKETS", .text = sockets, .traits = SHOWS_LEAST },
     { "StateCompact", 't', "STATE", .text = short_state },
+    { "StateComplete", 0, "STATECOMPLETE", .text = complete_state },
     { "StateLong", 'T', "STATE", .text = long_state },
     { "Threads", 'Z', "THREADS", .text = threads, .traits = SHOWS_LEAST },
     { "Time", 'l', "TIMELIMIT", .text = time_limit, .rank = rank_time_limit,
@@ -316,9 +324,17 @@ const struct field sinfo_fields[] = {
     { "UserLong", 'U', "USER", .text = drained_by_with_uid },
     { "Weight", 'w', "WEIGHT", .text = weight, .traits = SHOWS_LEAST },
     /* No site can set these, so each shows what Slurm's does for a site that did not. */
+    { "AllocNodes", 'S', "ALLOCNODES", .fixed = "all" },
+    { "Comment", 0, "COMMENT", .fixed = "(null)" },
     { "Disk", 'd', "TMP_DISK", .fixed = "0" },
+    { "Extra", 0, "EXTRA", .fixed = "(null)" },
+    { "MaxCPUsPerNode", 'B', "MAX_CPUS_PER_NODE", .fixed = "UNLIMITED" },
     { "OverSubscribe", 'h', "OVERSUBSCRIBE", .fixed = "NO" },
     { "Reservation", 'i', "RESERVATION", .fixed = "" },
     { "Root", 'r', "ROOT", .fixed = "no" },
+    /* Nodes do not report these. */
+    { "CPUsLoad", 'O', "CPU_LOAD", .fixed = "N/A" },
+    { "FreeMem", 'e', "FREE_MEM", .fixed = "N/A" },
+    { "Version", 'v', "VERSION", .fixed = "N/A" },
     { 0 },
 };

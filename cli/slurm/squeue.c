@@ -1,23 +1,31 @@
 /* squeue: lists the jobs in the queue. */
+#include "cli/cluster_choice.h"
 #include "cli/command.h"
 #include "cli/job_list.h"
 #include "cli/lacking.h"
 #include "cli/slurm/fields.h"
+#include "cli/slurm/json_jobs.h"
 #include "cli/slurm/layout.h"
+#include "cli/slurm/listing.h"
 
 #define SHORT_FORMAT "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R"
 #define LONG_FORMAT "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
 #define START_FORMAT "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R"
+#define STATE_FORMAT "%.18i %.2t"
 #define DEFAULT_SORT "P,t,-p"
 #define START_SORT "S,-p"
 
 struct squeue {
     struct job_filter filter;
     struct layout layout;
+    struct listing listing;
     bool start;
-    bool all_partitions; /* True in any case, since none is hidden. */
+    bool only_state;
 
     struct invocation invocation;
+    struct table table;
+    char *sort_keys;
+    bool fails_for_unknown_job;
     struct sheet *sheet; /* Left for exit to free, which is quicker. */
 };
 
@@ -55,7 +63,7 @@ static const struct option_row options[] = {
       .parse = option_nodes, .offset = AT(filter.nodes),
       .help = "only jobs on these nodes" },
     { .name = "all", .letter = 'a',
-      .parse = option_flag, .offset = AT(all_partitions),
+      .parse = option_needless,
       .help = "jobs of every partition (the default)" },
     { .name = "array", .letter = 'r', .variable = "SQUEUE_ARRAY",
       .parse = option_flag, .offset = AT(filter.unfold_arrays),
@@ -78,22 +86,25 @@ static const struct option_row options[] = {
     { .name = "noheader", .letter = 'h',
       .parse = option_flag, .offset = AT(layout.no_header),
       .help = "print no titles" },
-    { .name = "clusters", .letter = 'M', .lacking = NO_CLUSTERS },
-    { .name = "expand-patterns", .lacking = "file names are always expanded" },
-    { .name = "federation", .lacking = NO_CLUSTERS },
-    { .name = "hide", .lacking = NO_HIDING },
-    { .name = "iterate", .letter = 'i', .lacking = NO_REPEATING },
-    { .name = "json", .lacking = NO_STRUCTURED_OUTPUT },
+    { .name = "iterate", .letter = 'i', .value = "SECONDS",
+      .parse = option_iterate, .offset = AT(layout),
+      .help = "list again at this interval" },
+    { .name = "hide",
+      .parse = option_needless,
+      .help = "changes nothing, since no partition is hidden" },
+    { .name = "only-job-state",
+      .parse = option_flag, .offset = AT(only_state),
+      .help = "ids and states, unless a format is given" },
+    { .name = "expand-patterns",
+      .parse = option_needless,
+      .help = "changes nothing, since file names are always expanded" },
+    { .name = "sibling",
+      .parse = option_needless,
+      .help = "changes nothing, since there is one cluster" },
     { .name = "licenses", .letter = 'L', .lacking = NO_LICENSES },
-    { .name = "local", .lacking = NO_CLUSTERS },
-    { .name = "noconvert", .lacking = NO_SUCH_FEATURE },
-    { .name = "only-job-state", .lacking = NO_SUCH_FEATURE },
     { .name = "priority", .letter = 'P', .lacking = "sprio has a line for each partition" },
     { .name = "reservation", .letter = 'R', .lacking = NO_RESERVATIONS },
-    { .name = "sibling", .lacking = NO_CLUSTERS },
     { .name = "steps", .letter = 's', .lacking = NO_STEP_LISTS },
-    { .name = "verbose", .letter = 'v', .lacking = NO_SUCH_FEATURE },
-    { .name = "yaml", .lacking = NO_STRUCTURED_OUTPUT },
     { 0 },
 };
 /* clang-format on */
@@ -105,12 +116,16 @@ static void print_fields(void)
 
 static const struct command command = {
     .usage = "[OPTION...]\nLists the jobs that are waiting, running or checkpointed.",
-    .groups = (const struct option_group[]){ { options, &squeue }, { 0 } },
+    .groups = (const struct option_group[]){ { options, &squeue },
+                                             { listing_options, &squeue.listing },
+                                             { 0 } },
     .print_more_help = print_fields,
 };
 
 static const char *own_format(void)
 {
+    if (squeue.only_state)
+        return STATE_FORMAT;
     return squeue.start ? START_FORMAT : squeue.layout.is_long ? LONG_FORMAT : SHORT_FORMAT;
 }
 
@@ -120,45 +135,60 @@ static bool wants_starts(const struct table *table)
     for (size_t i = 0; squeue.filter.ids.count > 0 && i < table->count; i++)
         if (table->columns[i].field->traits & SHOWS_ESTIMATE)
             return true;
-    return squeue.start;
+    return squeue.start || (squeue.listing.json && squeue.filter.ids.count > 0);
 }
 
-/* Tools learn from this error, for a single id, that the job has left the queue. */
-static int load_jobs(const struct table *table, struct error *err)
+static int complete_filter(struct job_filter *filter, struct error *err)
 {
-    struct job_filter *filter = &squeue.filter;
-    bool one_job = filter->ids.count == 1 && filter->users.count == 0;
-    if (filter->states || one_job)
+    squeue.fails_for_unknown_job = filter->ids.count == 1 && filter->users.count == 0;
+    if (filter->states || squeue.fails_for_unknown_job)
         filter->scope = LIST_JOBS__SCOPE__RECENT;
-    if (!filter->states &&
-        option_states(squeue.start ? "PD" : "PD,R,S,CG", &filter->states, err) < 0)
+    filter->with_starts = wants_starts(&squeue.table);
+    return filter->states ? 0
+                          : option_states(squeue.start ? "PD" : "PD,R,S,CG", &filter->states, err);
+}
+
+static int print_json(struct job_list *jobs, struct error *err)
+{
+    if (table_sort(squeue_fields, squeue.sort_keys, jobs->rows, jobs->count, sizeof *jobs->rows,
+                   job_row_compare, err) < 0)
         return -err->code;
-    filter->with_starts = wants_starts(table);
+    (squeue.only_state ? json_print_states : json_print_queue)(jobs);
+    return 0;
+}
+
+static int list_jobs(struct error *err)
+{
     cleanup_with(job_list_clear) struct job_list jobs = { 0 };
-    if (job_list_load_sheet(filter, squeue.sheet, &jobs, err) < 0)
+    struct sheet *sheet = squeue.listing.json ? NULL : squeue.sheet;
+    if (job_list_load_sheet(&squeue.filter, sheet, &jobs, err) < 0)
         return -err->code;
-    if (one_job && jobs.jobs_seen == 0)
+    /* Tools learn from this error that the job has left the queue. */
+    if (squeue.fails_for_unknown_job && jobs.jobs_seen == 0)
         return error_set(err, ENOENT, "Invalid job id specified: job %u is not in the queue",
-                         filter->ids.items[0].id);
+                         squeue.filter.ids.items[0].id);
+    listing_remark(&squeue.listing, "cluster %s sent %zu jobs, which are filtered and sorted by %s",
+                   jobs.cluster, jobs.jobs_seen, squeue.sort_keys);
+    if (!sheet)
+        return print_json(&jobs, err);
+    layout_print_header(&squeue.layout, &squeue.table);
+    sheet_print(sheet, stdout);
     return 0;
 }
 
 static int run(int argc, char **argv, struct error *err)
 {
-    const struct layout *layout = &squeue.layout;
-    autotable struct table table = { 0 };
+    struct layout *layout = &squeue.layout;
     if (command_start(&command, argc, argv, &squeue.invocation, err) < 0 ||
-        layout_table(layout, squeue_fields, own_format(), &table, err) < 0)
+        cluster_choice_check(squeue.listing.clusters, &layout->cluster, err) < 0)
         return -err->code;
-    autofree char *keys = xasprintf("%s,i", layout->sort
-                                                ?: squeue.start ? START_SORT
-                                                                : DEFAULT_SORT);
-    if (sheet_new(&table, squeue_fields, keys, &squeue.sheet, err) < 0 ||
-        load_jobs(&table, err) < 0)
+    layout->is_dated = squeue.listing.verbose;
+    squeue.sort_keys = xasprintf("%s,i", layout->sort ?: squeue.start ? START_SORT : DEFAULT_SORT);
+    if (layout_table(layout, squeue_fields, own_format(), &squeue.table, err) < 0 ||
+        sheet_new(&squeue.table, squeue_fields, squeue.sort_keys, &squeue.sheet, err) < 0 ||
+        complete_filter(&squeue.filter, err) < 0)
         return -err->code;
-    layout_print_header(layout, &table);
-    sheet_print(squeue.sheet, stdout);
-    return 0;
+    return layout_repeat(layout, list_jobs, err);
 }
 
 int main(int argc, char **argv)

@@ -162,11 +162,6 @@ static int64_t rank_priority(const void *row)
     return job_of(row)->priority;
 }
 
-static const char *wckey(const void *row, struct cell *cell)
-{
-    return request_of(row)->wckey ?: "(null)";
-}
-
 static int64_t rank_nice(const void *row)
 {
     return request_of(row)->nice;
@@ -184,39 +179,94 @@ static const char *preempt_time(const void *row, struct cell *cell)
     return cell_instant(cell, status_of(row)->preempt_time, "N/A");
 }
 
+static int64_t rank_end(const void *row)
+{
+    return job_end_ms(row) / 1000 ?: INT64_MAX;
+}
+
+static int64_t rank_submission(const void *row)
+{
+    return job_of(row)->submission->time / 1000;
+}
+
+static const char *accrue_time(const void *row, struct cell *cell)
+{
+    return cell_instant(cell, status_of(row)->eligible_time, "N/A");
+}
+
+static const char *pending_time(const void *row, struct cell *cell)
+{
+    const JobStatus *status = status_of(row);
+    int64_t until =
+        job_state_is_final(status->state) ? status->end_time : ((const struct job_row *)row)->now;
+    int64_t ms = (job_start_ms(job_of(row)) ?: until) - job_of(row)->submission->time;
+    return cell_number(cell, ms > 0 ? (uint64_t)ms / 1000 : 0);
+}
+
+static const char *least_time(const void *row, struct cell *cell)
+{
+    return duration(cell, request_of(row)->time_min_s);
+}
+
+static const char *batch_flag(const void *row, struct cell *cell)
+{
+    return request_of(row)->interactive ? "0" : "1";
+}
+
+static const char *most_nodes(const void *row, struct cell *cell)
+{
+    return request_of(row)->max_nodes ? cell_number(cell, request_of(row)->max_nodes)
+                                      : job_text_nodes(row, cell);
+}
+
+static const char *tasks_per_node(const void *row, struct cell *cell)
+{
+    return cell_number(cell, request_of(row)->tasks_per_node);
+}
+
 const struct field squeue_fields[] = {
     { "Account", 'a', "ACCOUNT", .text = job_text_account },
+    { "AccrueTime", 0, "ACCRUE_TIME", .text = accrue_time },
     { "AllocNodes", 0, "ALLOC_NODES", .text = job_text_submit_host },
     { "ArrayJobID", 'F', "ARRAY_JOB_ID", .text = job_text_array_id },
     { "ArrayTaskID", 'K', "ARRAY_TASK_ID", .text = array_task },
+    { "BatchFlag", 0, "BATCH_FLAG", .text = batch_flag },
     { "BatchHost", 'B', "EXEC_HOST", .text = batch_host },
     { "Checkpoints", 0, "CHECKPOINTS", .text = job_text_checkpoints },
+    { "Cluster", 0, "CLUSTER", .text = job_text_cluster },
     { "Command", 'o', "COMMAND", .text = job_text_command },
     { "Comment", 'k', "COMMENT", .text = job_text_comment },
+    { "CPUsPerTask", 0, "CPUS_PER_TASK", .text = job_text_cpus_per_task },
     { "cpus-per-task", 0, "CPUS_PER_TASK", .text = job_text_cpus_per_task },
     { "cpus-per-tres", 0, "CPUS_PER_TRES", .text = cpus_per_tres },
     { "Deadline", 0, "DEADLINE", .text = deadline },
     { "Dependency", 'E', "DEPENDENCY", .text = job_text_dependency },
     { "EligibleTime", 0, "ELIGIBLE_TIME", .text = eligible_time },
-    { "EndTime", 'e', "END_TIME", .text = end_time, .traits = SHOWS_ESTIMATE },
+    { "EndTime", 'e', "END_TIME", .text = end_time, .rank = rank_end, .traits = SHOWS_ESTIMATE },
     { "ExcNodes", 'x', "EXC_NODES", .text = excluded_nodes },
     { "exit_code", 0, "EXIT_CODE", .text = job_text_exit_code },
     { "Feature", 'f', "FEATURES", .text = job_text_features },
+    { "Gres", 0, "TRES_PER_NODE", .text = tres_per_node },
     { "GroupID", 'G', "GROUP", .text = job_text_gid },
     { "GroupName", 'g', "GROUP", .text = job_text_group },
     { "JobArrayID", 'i', "JOBID", .text = job_text_id, .rank = rank_id },
     { "JobID", 'A', "JOBID", .text = job_text_raw_id },
+    { "MaxCPUs", 0, "MAX_CPUS", .text = job_text_cpus },
+    { "MaxNodes", 0, "MAX_NODES", .text = most_nodes },
     { "mem-per-tres", 0, "MEM_PER_TRES", .text = memory_per_tres },
     { "MinCpus", 'c', "MIN_CPUS", .text = job_text_min_cpus },
     { "MinMemory", 'm', "MIN_MEMORY", .text = job_text_min_memory, .rank = rank_memory },
+    { "MinTime", 0, "TIME_MIN", .text = least_time },
     { "Name", 'j', "NAME", .text = job_text_name },
     { "Nice", 'y', "NICE", .text = job_text_nice, .rank = rank_nice },
     { "NodeList", 'N', "NODELIST", .text = job_text_node_list },
+    { "NTPerNode", 0, "NTASKS_PER_NODE", .text = tasks_per_node },
     { "NumCPUs", 'C', "CPUS", .text = job_text_cpus },
     { "NumNodes", 'D', "NODES", .text = job_text_nodes },
     { "NumTasks", 0, "TASKS", .text = job_text_tasks },
     { "OverSubscribe", 'h', "OVER_SUBSCRIBE", .text = job_text_oversubscribe },
     { "Partition", 'P', "PARTITION", .text = job_text_partition },
+    { "PendingTime", 0, "PENDING_TIME", .text = pending_time },
     { "PreemptTime", 0, "PREEMPT_TIME", .text = preempt_time },
     { "Priority", 'p', "PRIORITY", .text = normalized_priority, .rank = rank_priority },
     { "PriorityLong", 'Q', "PRIORITY", .text = job_text_priority, .rank = rank_priority },
@@ -234,7 +284,7 @@ const struct field squeue_fields[] = {
     { "StdErr", 0, "STDERR", .text = job_text_stderr },
     { "StdIn", 0, "STDIN", .text = job_text_stdin },
     { "StdOut", 0, "STDOUT", .text = job_text_stdout },
-    { "SubmitTime", 'V', "SUBMIT_TIME", .text = job_text_submit_time },
+    { "SubmitTime", 'V', "SUBMIT_TIME", .text = job_text_submit_time, .rank = rank_submission },
     { "TimeLeft", 'L', "TIME_LEFT", .text = time_left, .rank = seconds_left },
     { "TimeLimit", 'l', "TIME_LIMIT", .text = time_limit, .rank = seconds_allowed },
     { "TimeUsed", 'M', "TIME", .text = time_used, .rank = seconds_used },
@@ -244,9 +294,19 @@ const struct field squeue_fields[] = {
     { "tres-per-task", 0, "TRES_PER_TASK", .text = tres_per_task },
     { "UserID", 'U', "UID", .text = job_text_uid },
     { "UserName", 'u', "USER", .text = job_text_user },
-    { "WCKey", 'w', "WCKEY", .text = wckey },
+    { "WCKey", 'w', "WCKEY", .text = job_text_wckey },
     { "WorkDir", 'Z', "WORK_DIR", .text = job_text_work_dir },
     /* No job can ask for these, so each shows what Slurm's does for a job that did not. */
+    { "admin_comment", 0, "ADMIN_COMMENT", .fixed = "(null)" },
+    { "BurstBuffer", 0, "BURST_BUFFER", .fixed = "(null)" },
+    { "Container", 0, "CONTAINER", .fixed = "(null)" },
+    { "HetJobID", 0, "HET_JOB_ID", .fixed = "N/A" },
+    { "HetJobIDSet", 0, "HET_JOB_ID_SET", .fixed = "N/A" },
+    { "HetJobOffset", 0, "HET_JOB_OFFSET", .fixed = "N/A" },
+    { "MCSLabel", 0, "MCSLABEL", .fixed = "(null)" },
+    { "Network", 0, "NETWORK", .fixed = "(null)" },
+    { "system_comment", 0, "SYSTEM_COMMENT", .fixed = "(null)" },
+    { "tres-per-socket", 0, "TRES_PER_SOCKET", .fixed = "N/A" },
     { "Contiguous", 'O', "CONTIGUOUS", .fixed = "0" },
     { "Cores", 'I', "CORES_PER_SOCKET", .fixed = "*" },
     { "CoreSpec", 'X', "CORE_SPEC", .fixed = "N/A" },

@@ -121,6 +121,12 @@ static bool is_wanted(const ListJobs *query, uint32_t uid, bool has_ended)
             bsearch(&uid, query->uids, query->n_uids, sizeof(uint32_t), compare_ids));
 }
 
+static bool is_in_window(const ListJobs *query, const JobInfo *job)
+{
+    return (!job_state_is_final(job->status->state) || job->status->end_time >= query->since) &&
+           (!query->until || job->submission->time < query->until);
+}
+
 static bool has_room(const struct page *page)
 {
     return page->count < JOBS_PER_PAGE && page->packed.len < BYTES_PER_PAGE;
@@ -143,7 +149,7 @@ static bool fill_page(struct listing *listing, struct page *page)
             continue;
         bool has_ended = job_state_is_final(job.status->state);
         if (!is_wanted(query, job.submission->uid, has_ended) ||
-            (has_ended && is_history && job.status->end_time < query->since))
+            (is_history && !is_in_window(query, &job)))
             continue;
         add_extras(listing, page, &job);
         page->rows[page->count++].len = job_info__pack_to_buffer(&job, &page->packed.base);
@@ -191,6 +197,7 @@ static bool send_one_page(struct listing *listing)
         page.rows[i].data = page.packed.data + offset;
     reply.jobs = page.rows;
     reply.n_jobs = page.count;
+    reply.cluster_name = listing->client->server->site->cluster_name;
     MESSAGE_SET(&reply, now, wall_clock_ms());
     core_rest(listing->client->server->core);
     client_send(listing->client, &reply, reply.more);

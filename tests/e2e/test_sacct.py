@@ -1,5 +1,8 @@
 """sacct: the accounts of jobs, those that have ended too."""
 
+import json
+import re
+
 import pytest
 
 from condo import ONE_NODE, leave, park, start_guest
@@ -54,6 +57,44 @@ def test_filters(history):
     assert ids(history, "-j", "3_1") == ["3_1"]
     assert ids(history, "-E", "now-30minutes") == []
     assert ids(history, "-S", "now+1hour") == ["3_[0-2]"]
+    assert ids(history, "-u", "gus", "-u", "jane", "-s", "CA", "-s", "F") == ["2", "4"]
+    assert ids(history, "-N", "n3", "-I", "2-4", user="gus") == ["1"]
+    assert ids(history, "-u", "-1", "-R", "JobHeldUser", "-M", "all", "-L") == ["3_[0-2]"]
+    history.sbatch("jane", "-H", "-N2", "-t", "30", "--wckey=key", "--wrap=true")
+    for options in ["-W", "key"], ["-i", "2"], ["-k", "30"], ["-K", "31"], ["-k", "1", "-K", "30"]:
+        assert ids(history, *options) == ["5"]
+    assert ids(history, "-k", "29") == ids(history, "-g", "0") == ids(history, "-C", "x") == []
+    assert ids(history, "-a", "-j4", "-g", history.sacct(4, "Group")["Group"]) == ["4"]
+
+
+def test_sizes_come_in_the_unit_that_is_asked_for(cluster):
+    cluster.sbatch("jane", "-H", "--mem=2560", "--wrap=true")
+    for options, size in [([], "2.50G"), (["--noconvert"], "2560M"), (["--units=k"], "2621440K")]:
+        shown = sacct(cluster, "-nPj1", "-o", "ReqMem,ReqTRES", *options)
+        assert shown == [f"{size}|billing=1,cpu=1,mem={size},node=1"]
+
+
+def test_every_field_and_json_and_seff_describe_a_job_and_its_step(cluster):
+    cluster.sbatch("jane", "-W", "-c2", "--mem=1G", "--wrap", "srun sh -c 'exit 3'; true")
+    names = cluster.output("jane", "sacct", "-e").split()
+    for options, columns in [(["-o", ",".join(names)], len(names)), (["-l"], 54)]:
+        lines = sacct(cluster, "-Pj1", *options)
+        assert [len(line.split("|")) for line in lines] == [columns] * 3
+    assert sacct(cluster, "-nPXj1", "-o", "ExitCode,DerivedExitCode") == ["0:0|3:0"]
+
+    (job,) = json.loads(cluster.output("jane", "sacct", "--json", "-j1"))["jobs"]
+    assert (job["state"]["current"], job["user"]) == (["COMPLETED"], "jane")
+    assert {"type": "mem", "name": "", "id": 2, "count": 1024} in job["tres"]["allocated"]
+    (step,) = job["steps"]
+    assert (step["step"]["id"], step["exit_code"]["return_code"]["number"]) == ("1.0", 3)
+
+    report = dict(line.split(": ") for line in cluster.output("gus", "seff", 1).splitlines())
+    assert (report["State"], report["Cores per node"]) == ("COMPLETED (exit code 0)", "2")
+    assert re.fullmatch(r"\d+\.\d\d% of [\d:]{8} core-walltime", report["CPU Efficiency"])
+    assert re.fullmatch(r"\d+\.\d\d% of 1.00 GB \(1.00 GB/node\)", report["Memory Efficiency"])
+    held = cluster.sbatch("jane", "-H", "--wrap=true")
+    assert cluster.output("jane", "seff", held).endswith("for jobs in the PENDING state.")
+    assert "Job not found" in cluster.run("jane", "seff", 99, check=False).stderr
 
 
 def test_it_remembers_what_the_queue_has_forgotten(make_cluster):
@@ -109,6 +150,8 @@ def test_jobs_and_steps_show_what_they_used(cluster):
 def test_mistakes_are_named(cluster):
     for options, cause in [
         (["-o", "JobID,Elpased"], "did you mean Elapsed?"),
+        (["--units", "X"], "give K, M, G, T or P"),
+        (["-l", "-o", "JobID"], "exclude each other"),
         (["-S", "soon"], '"soon" is not a time'),
         (["-j", "1.batch"], "Invalid step id"),
         (["-o", "Account", "|", "tail"], '"|" is not an option'),

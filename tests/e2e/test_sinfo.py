@@ -1,5 +1,7 @@
 """sinfo: partitions and the states of their nodes."""
 
+import json
+
 import pytest
 
 
@@ -43,12 +45,26 @@ def test_the_probes_of_workflow_tools(busy):
     assert sinfo(busy, "-o", "%P") == ["PARTITION", "default_cpu*", "foo"]
     assert sinfo(busy, "-aho %F/%C") == [" 2/2/0/4/9/23/0/32"]
     assert sinfo(busy, "-ahNO", "nodehost:4,statelong:", "-nn4") == ["n4  allocated"]
+    assert sinfo(busy, "-ho%.#P|", "-S-#P") == ["         foo|", "default_cpu*|"]
+
+
+def test_json_has_a_group_for_each_kind_of_node_in_each_partition(busy):
+    groups = json.loads(busy.output("jane", "sinfo", "--json", "-p", "default_cpu"))["sinfo"]
+    assert [(each["node"]["state"], each["nodes"]["nodes"]) for each in groups] == [
+        (["MIXED"], ["n1"]),
+        (["ALLOCATED"], ["n4"]),
+        (["IDLE"], ["n2", "n3"]),
+    ]
+    assert (groups[0]["cpus"]["allocated"], groups[2]["cpus"]["total"]) == (1, 16)
+    assert groups[0]["partition"]["name"] == "default_cpu"
 
 
 def test_a_node_without_its_executor_is_down(cluster):
     cluster.kill("n3")
     down = cluster.wait_until(lambda: sinfo(cluster, "-ht", "down", "-o%N %t"), "n3 to be down")
     assert down == ["n3 down*"]
+    assert sinfo(cluster, "-hd", "-O", "NodeList:3,StateComplete:") == ["n3 down+not_responding"]
+    assert sinfo(cluster, "-hr", "-o%N") == ["n[1-2,4]"]
 
 
 def test_an_unknown_state_or_field_is_refused(cluster):

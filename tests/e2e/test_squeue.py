@@ -1,5 +1,6 @@
 """squeue: Slurm's columns, filters and order."""
 
+import json
 import re
 
 import pytest
@@ -69,3 +70,43 @@ def test_it_rides_out_a_restart(cluster):
     listing = cluster.spawn("jane", "squeue", "-ho%i")
     cluster.up()
     assert listing.communicate(timeout=30) == (f"{job}\n", "")
+
+
+def test_the_options_that_tools_add(busy):
+    busy.sbatch("jane", "-H", "--mem=1536", "--wckey=key", "--wrap=true")
+    name = busy.output("jane", "squeue", "-hj4", "-OCluster:")
+    assert busy.output("jane", "squeue", "-hj4", "-o%m %w", "--local", "--hide") == "1.50G key"
+    assert busy.output("jane", "squeue", "-j4", "-o%m", "--noconvert", "-M", name).splitlines() == [
+        f"CLUSTER: {name}",
+        "MIN_MEMORY",
+        "1536M",
+    ]
+    assert busy.run("jane", "squeue", "-M", "elsewhere", check=False).returncode == 1
+    assert busy.output("jane", "squeue", "-hj2", "--only-job-state").split() == ["2", "R"]
+    titles, row = busy.output("jane", "squeue", "-j2", "-o%all").splitlines()
+    assert dict(zip(titles.split("|"), row.split("|"), strict=True))["ACCOUNT"] == "lab"
+    for wanted, pattern in [("%s", r"\d{10}"), ("relative", r"[\d:]{8}|Ystday 23:59")]:
+        shown = busy.output("jane", "squeue", "-hj2", "-o%V", env={"SLURM_TIME_FORMAT": wanted})
+        assert re.fullmatch(pattern, shown)
+
+
+def test_it_lists_again_at_an_interval(cluster):
+    listing = cluster.spawn("jane", "squeue", "-h", "-o%i", "-i1")
+    assert listing.stdout.readline() == "\n"
+    job = cluster.sbatch("jane", "-H", "--wrap=true")
+    assert next(line for line in listing.stdout if line != "\n") == f"{job}\n"
+
+
+def test_json_is_valid_whatever_a_job_is_called(busy):
+    busy.sbatch("jane", "-H", "--comment", 'é"\\\x1b\udcff\udced\udca0\udc80z', "--wrap=true")
+    document = json.loads(busy.output("jane", "squeue", "--json", "-Si"))
+    held, running, array, odd = document["jobs"]
+    assert odd["comment"] == 'é"\\\x1b' + "\ufffd" * 4 + "z"
+    assert (held["job_state"], held["state_reason"]) == (["PENDING"], "JobHeldUser")
+    assert held["time_limit"] == {"set": True, "infinite": False, "number": 90}
+    assert running["job_resources"]["nodes"]["list"] == running["nodes"] == "n3"
+    assert (array["array_job_id"]["number"], array["array_task_string"]) == (3, "1-4%2")
+    assert document["meta"]["slurm"]["cluster"] == held["cluster"] != ""
+    assert json.loads(busy.output("jane", "squeue", "--json", "-n", "none"))["jobs"] == []
+    states = json.loads(busy.output("jane", "squeue", "--json", "--only-job-state", "-j2"))
+    assert states["jobs"] == [{"job_id": "2", "state": ["RUNNING"]}]

@@ -5,6 +5,7 @@
 #include "cli/slurm/attempts.h"
 #include "cli/slurm/fields.h"
 #include "cli/slurm/record.h"
+#include "cli/slurm/sacct_window.h"
 #include "common/message.h"
 #include "fixtures.h"
 
@@ -201,6 +202,21 @@ static void the_last_line_of_a_parked_job_is_its_wait(void **state)
     assert_new_string(attempt_in_sacct(1), "7||CANCELLED|0|00:00:00|||\n");
 }
 
+static void a_window_counts_only_what_ran_within_it(void **state)
+{
+    struct job_row row = { .job = &job.info, .now = NOW };
+    sample_job_init(&job, 7);
+    sample_job_start(&job, START);
+    job_cut_to_window(&row, START + 5000, START + 15001);
+    assert_int_equal(job_start_ms(&job.info), START + 5000);
+    assert_new_string(in_sacct("elapsed"), "00:00:10\n");
+
+    give_attempts(2);
+    job_cut_to_window(&row, START - 6000, START + 3001);
+    assert_new_string(in_sacct("elapsed"), "00:00:05\n");
+    assert_new_string(attempt_in_sacct(1), "7|2|RUNNING|1|00:00:03|||00:00.040\n");
+}
+
 static void only_the_dependencies_that_remain_are_shown(void **state)
 {
     sample_job_init(&job, 7);
@@ -257,6 +273,7 @@ int main(void)
         cmocka_unit_test(a_job_that_resumed_at_its_limit_has_all_of_it_again),
         cmocka_unit_test(each_attempt_has_a_line),
         cmocka_unit_test(the_last_line_of_a_parked_job_is_its_wait),
+        cmocka_unit_test(a_window_counts_only_what_ran_within_it),
         cmocka_unit_test(only_the_dependencies_that_remain_are_shown),
         cmocka_unit_test(a_waiting_job_shows_its_priority_and_its_expected_run),
         cmocka_unit_test(a_missed_deadline_is_a_state_of_its_own),
