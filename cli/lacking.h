@@ -7,7 +7,6 @@
 #define NO_HIDING "Sublet hides no partitions"
 #define NO_LICENSES "Sublet does not schedule licenses yet"
 #define NO_PRIORITIES "Sublet reckons each priority itself; --nice adjusts it at submission"
-#define NO_REPEATING "run the command under watch(1)"
 #define NO_RESERVATIONS "Sublet has no reservations yet"
 #define NO_SHARING "Sublet gives each CPU to one task of one job"
 #define NO_STEP_LISTS                                                                              \

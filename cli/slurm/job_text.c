@@ -76,8 +76,8 @@ static const char *resources_with(const void *row, const char *gres, struct cell
 {
     struct job_totals totals = job_totals(job_of(row));
     return cell_format(cell, "cpu=%" PRIu64 ",mem=%s,node=%" PRIu64 ",billing=%" PRIu64 "%s",
-                       totals.cpus, format_size(totals.memory_mib).text, totals.nodes, totals.cpus,
-                       gres);
+                       totals.cpus, size_text_exact(totals.memory_mib).text, totals.nodes,
+                       totals.cpus, gres);
 }
 
 const char *job_text_resources(const void *row, struct cell *cell)

@@ -104,9 +104,9 @@ static void put_progress(json_t *item, const struct job_row *row)
 
 static json_t *resources_of(const struct job_row *row)
 {
-    json_t *resources = json_object();
     if (!job_is_placed(row->job))
-        return resources;
+        return json_null();
+    json_t *resources = json_object();
     const JobStatus *status = row->job->status;
     json_t *shares = json_array();
     for (size_t i = 0; i < status->n_shares; i++) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli/slurm/gres_text.h"
+#include "cli/slurm/size_text.h"
 
 static char *tres_of(GresShare *const *entries, size_t count)
 {
@@ -15,7 +16,7 @@ const char *node_text_configured(struct cell *cell, const NodeInfo *node)
 {
     autofree char *gres = tres_of(node->gres, node->n_gres);
     return cell_format(cell, "cpu=%u,mem=%s,billing=%u%s", node->cpus,
-                       format_size(node->memory_mib).text, node->cpus, gres);
+                       size_text_exact(node->memory_mib).text, node->cpus, gres);
 }
 
 const char *node_text_allocated(struct cell *cell, const NodeInfo *node)
@@ -24,7 +25,7 @@ const char *node_text_allocated(struct cell *cell, const NodeInfo *node)
         return "";
     autofree char *gres = tres_of(node->allocated_gres, node->n_allocated_gres);
     return cell_format(cell, "cpu=%u,mem=%s%s", node->allocated_cpus,
-                       format_size(node->allocated_memory_mib).text, gres);
+                       size_text_exact(node->allocated_memory_mib).text, gres);
 }
 
 const char *node_text_state(const NodeInfo *node)
@@ -71,5 +72,5 @@ const char *partition_text_resources(struct cell *cell, const ClusterInfo *clust
     }
     autofree char *gres = gres_sums_text(&sums, TRES_AS_QUEUED);
     return cell_format(cell, "cpu=%" PRIu64 ",mem=%s,node=%zu,billing=%" PRIu64 "%s", cpus,
-                       format_size(memory_mib).text, partition->n_nodes, cpus, gres);
+                       size_text_exact(memory_mib).text, partition->n_nodes, cpus, gres);
 }

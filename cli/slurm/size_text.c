@@ -50,13 +50,25 @@ static struct unit_text in_unit(double bytes, unsigned unit)
     return out;
 }
 
-struct unit_text size_text_of_request(uint64_t mib)
+/* The largest in which it is a whole number, or a half more. */
+static unsigned exact_unit(uint64_t mib)
 {
     unsigned unit = MIB;
-    for (uint64_t left = mib; !keeps_base_units && unit < LARGEST_UNIT; left /= 1024, unit++)
-        if (left < 1024 || left % 512 != 0)
-            break;
-    return in_unit((double)mib * bytes_in(MIB), chosen_unit ?: unit);
+    for (; unit < LARGEST_UNIT && mib >= 1024 && mib % 512 == 0; mib /= 1024)
+        unit++;
+    return unit;
+}
+
+struct unit_text size_text_exact(uint64_t mib)
+{
+    return in_unit((double)mib * bytes_in(MIB), exact_unit(mib));
+}
+
+struct unit_text size_text_of_request(uint64_t mib)
+{
+    return in_unit((double)mib * bytes_in(MIB), chosen_unit
+                                                    ?: keeps_base_units ? MIB
+                                                                        : exact_unit(mib));
 }
 
 struct unit_text size_text_of_peak(uint64_t bytes)

@@ -143,6 +143,7 @@ static int complete_filter(struct job_filter *filter, struct error *err)
     squeue.fails_for_unknown_job = filter->ids.count == 1 && filter->users.count == 0;
     if (filter->states || squeue.fails_for_unknown_job)
         filter->scope = LIST_JOBS__SCOPE__RECENT;
+    filter->unfold_arrays |= squeue.only_state && squeue.listing.json;
     filter->with_starts = wants_starts(&squeue.table);
     return filter->states ? 0
                           : option_states(squeue.start ? "PD" : "PD,R,S,CG", &filter->states, err);
