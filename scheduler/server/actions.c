@@ -36,7 +36,7 @@ static void perform(struct server *server, const struct action *action, GHashTab
     case ACTION_RECORD_JOB:
         if (!g_hash_table_add(recorded, job.status))
             break;
-        batch_put_job(batch, job.submission->id, job.status);
+        batch_put_job(batch, job.submission, job.status);
         watchers_tell(server->watchers, &job);
         break;
     case ACTION_LAUNCH:

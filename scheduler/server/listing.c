@@ -3,6 +3,7 @@
 #include "common/job_state.h"
 #include "common/message.h"
 #include "scheduler/server/clients.h"
+#include "scheduler/server/retrospect.h"
 
 enum {
     JOBS_PER_PAGE = 256,
@@ -14,12 +15,12 @@ enum {
 struct listing {
     struct client *client;
     const ListJobs *query;
-    GArray *named;         /* The ids that the query names, ascending. NULL if it names none. */
-    unsigned position;     /* In `named`. */
-    uint32_t last;         /* The last id looked at. */
-    uint32_t stored;       /* In a history, every id up to this one exists. */
-    GHashTable *forecasts; /* May be NULL. */
-    unsigned obstacles;    /* How many it has had. */
+    GArray *named;     /* The ids that the query names, ascending. NULL if it names none. */
+    unsigned position; /* In `named`. */
+    uint32_t last;     /* The last id looked at. */
+    struct retrospect *retrospect; /* For a history that names no ids. */
+    GHashTable *forecasts;         /* May be NULL. */
+    unsigned obstacles;            /* How many it has had. */
 };
 
 struct page {
@@ -39,10 +40,10 @@ static int compare_ids(const void *left, const void *right)
 /* Returns 0 at the end. */
 static uint32_t next_id(struct listing *listing)
 {
+    if (listing->retrospect)
+        return retrospect_next(listing->retrospect, listing->last);
     if (!listing->named)
-        return listing->last < listing->stored
-                   ? listing->last + 1
-                   : core_next_job(listing->client->server->core, listing->last);
+        return core_next_job(listing->client->server->core, listing->last);
     while (listing->position < listing->named->len) {
         uint32_t id = g_array_index(listing->named, uint32_t, listing->position++);
         if (id > listing->last)
@@ -114,11 +115,15 @@ static void add_extras(struct listing *listing, struct page *page, JobInfo *job)
     }
 }
 
+static bool wants_user(const ListJobs *query, uint32_t uid)
+{
+    return query->n_uids == 0 ||
+           bsearch(&uid, query->uids, query->n_uids, sizeof(uint32_t), compare_ids);
+}
+
 static bool is_wanted(const ListJobs *query, uint32_t uid, bool has_ended)
 {
-    return (!has_ended || query->scope != LIST_JOBS__SCOPE__ACTIVE) &&
-           (query->n_uids == 0 ||
-            bsearch(&uid, query->uids, query->n_uids, sizeof(uint32_t), compare_ids));
+    return (!has_ended || query->scope != LIST_JOBS__SCOPE__ACTIVE) && wants_user(query, uid);
 }
 
 static bool is_in_window(const ListJobs *query, const JobInfo *job)
@@ -132,7 +137,7 @@ static bool has_room(const struct page *page)
     return page->count < JOBS_PER_PAGE && page->packed.len < BYTES_PER_PAGE;
 }
 
-/* The next two return whether there may be more. */
+/* The next three return whether there may be more. */
 
 static bool fill_page(struct listing *listing, struct page *page)
 {
@@ -155,6 +160,17 @@ static bool fill_page(struct listing *listing, struct page *page)
         page->rows[page->count++].len = job_info__pack_to_buffer(&job, &page->packed.base);
     }
     return true;
+}
+
+/* Its pages are empty until the ids have been gathered. */
+static bool fill_history_page(struct listing *listing, struct page *page)
+{
+    struct store *store = listing->client->server->store;
+    store_begin_reading(store);
+    bool more = (listing->retrospect && !retrospect_gather(listing->retrospect)) ||
+                fill_page(listing, page);
+    store_end_reading(store);
+    return more;
 }
 
 /* For the whole queue with no extras, which is what portals and users poll. */
@@ -180,19 +196,26 @@ static bool fill_plain_page(struct listing *listing, struct page *page)
     return true;
 }
 
+static bool fill_any_page(struct listing *listing, struct page *page)
+{
+    const ListJobs *query = listing->query;
+    if (query->scope == LIST_JOBS__SCOPE__HISTORY)
+        return fill_history_page(listing, page);
+    bool is_plain =
+        !listing->named && !query->with_steps && !query->with_starts && !query->with_factors;
+    return is_plain ? fill_plain_page(listing, page) : fill_page(listing, page);
+}
+
 /* Returns whether more is to come. */
 static bool send_one_page(struct listing *listing)
 {
-    const ListJobs *query = listing->query;
     uint8_t scratch[64 << 10];
     g_autoptr(GPtrArray) messages = g_ptr_array_new_with_free_func(message_free);
     g_autoptr(GPtrArray) blocks = g_ptr_array_new_with_free_func(free);
     struct page page = { PROTOBUF_C_BUFFER_SIMPLE_INIT(scratch), .messages = messages,
                          .blocks = blocks };
-    bool is_plain = !listing->named && query->scope != LIST_JOBS__SCOPE__HISTORY &&
-                    !query->with_steps && !query->with_starts && !query->with_factors;
     JobPage reply = JOB_PAGE__INIT;
-    MESSAGE_SET(&reply, more, (is_plain ? fill_plain_page : fill_page)(listing, &page));
+    MESSAGE_SET(&reply, more, fill_any_page(listing, &page));
     for (size_t i = 0, offset = 0; i < page.count; offset += page.rows[i++].len)
         page.rows[i].data = page.packed.data + offset;
     reply.jobs = page.rows;
@@ -216,6 +239,7 @@ static void send_page(void *argument)
     if (listing->named)
         g_array_unref(listing->named);
     g_clear_pointer(&listing->forecasts, g_hash_table_unref);
+    g_clear_pointer(&listing->retrospect, retrospect_free);
     free(listing);
     client_unref(client);
 }
@@ -242,13 +266,10 @@ void serve_list_jobs(struct client *client)
         qsort(query->uids, query->n_uids, sizeof(uint32_t), compare_ids);
     struct listing *listing = xcalloc(1, sizeof *listing);
     *listing = (struct listing){ .client = client_ref(client), .query = query };
-    if (query->n_ids) {
+    if (query->n_ids)
         listing->named = ids_named(client->server, query);
-    } else if (query->scope == LIST_JOBS__SCOPE__HISTORY) {
-        uint32_t first = store_first_job_since(client->server->store, MAX(query->since, 1) - 1);
-        listing->stored = store_last_id(client->server->store);
-        listing->last = first ? first - 1 : listing->stored;
-    }
+    else if (query->scope == LIST_JOBS__SCOPE__HISTORY)
+        listing->retrospect = retrospect_new(client->server, query, wants_user);
     if (query->with_starts)
         listing->forecasts = core_forecast(client->server->core, wall_clock_ms(), listing->named);
     send_page(listing);

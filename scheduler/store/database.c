@@ -14,7 +14,12 @@ static const char *const migrations[] = {
     "CREATE TABLE jobs ("
     "  id INTEGER PRIMARY KEY, submission INTEGER NOT NULL,"
     "  end_time INTEGER NOT NULL," /* INT64_MAX until it ends. */
-    "  exit_code INTEGER, status BLOB NOT NULL) STRICT;"
+    "  exit_code INTEGER, status BLOB NOT NULL,"
+    "  uid INTEGER, submit_time INTEGER, span INTEGER," /* NULL until it ends. */
+    /* The id again: many jobs may end at once, and SQLite seeks by no rowid in a row value. */
+    "  serial INTEGER NOT NULL) STRICT;"
+    "CREATE INDEX history ON jobs (uid, span, end_time, serial, submit_time)"
+    "  WHERE span IS NOT NULL;"
     "CREATE INDEX jobs_by_end ON jobs (end_time);"
     "CREATE INDEX array_tasks ON jobs (submission) WHERE submission != id;"
     "CREATE TABLE steps ("

@@ -23,6 +23,12 @@ sqlite3_stmt *database_prepare(struct database *database, const char *sql);
 
 int database_error(const struct database *database, struct error *err);
 
+/* The class of a job's time from submission to end, by which history.c searches. */
+int history_span(int64_t ms);
+
+/* Of a query on the reader. Ends the process if it fails. */
+bool store_next_row(struct store *store, sqlite3_stmt *query);
+
 static inline void cleanup_statement(sqlite3_stmt **statement)
 {
     sqlite3_reset(*statement);

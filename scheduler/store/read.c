@@ -12,7 +12,7 @@ static sqlite3_stmt *query_with(struct store *store, const char *sql, int64_t va
     return query;
 }
 
-static bool next_row(struct store *store, sqlite3_stmt *query)
+bool store_next_row(struct store *store, sqlite3_stmt *query)
 {
     int result = sqlite3_step(query);
     if (result != SQLITE_ROW && result != SQLITE_DONE) {
@@ -47,10 +47,26 @@ static void *column_message(sqlite3_stmt *query, int column, const ProtobufCMess
     return message;
 }
 
+static void run_on_reader(struct store *store, const char *sql)
+{
+    autoreset sqlite3_stmt *statement = database_prepare(&store->reader, sql);
+    store_next_row(store, statement);
+}
+
+void store_begin_reading(struct store *store)
+{
+    run_on_reader(store, "BEGIN");
+}
+
+void store_end_reading(struct store *store)
+{
+    run_on_reader(store, "COMMIT");
+}
+
 uint32_t store_last_id(struct store *store)
 {
     autoreset sqlite3_stmt *query = database_prepare(&store->reader, "SELECT max(id) FROM jobs");
-    return next_row(store, query) ? column_id(query, 0) : 0;
+    return store_next_row(store, query) ? column_id(query, 0) : 0;
 }
 
 void store_each_job_since(struct store *store, int64_t since,
@@ -62,7 +78,7 @@ void store_each_job_since(struct store *store, int64_t since,
                    "ON s.id = submission WHERE end_time > ? ORDER BY end_time",
                    since);
     g_autoptr(GHashTable) arrays = g_hash_table_new(NULL, NULL);
-    while (next_row(store, query)) {
+    while (store_next_row(store, query)) {
         struct found_job job = { column_id(query, 0), NULL,
                                  column_message(query, 2, &job_status__descriptor),
                                  STORED_JOB__INIT };
@@ -78,15 +94,8 @@ void store_each_job_since(struct store *store, int64_t since,
 void store_read_usage(struct store *store, GPtrArray *usage)
 {
     autoreset sqlite3_stmt *query = database_prepare(&store->reader, "SELECT record FROM usage");
-    while (next_row(store, query))
+    while (store_next_row(store, query))
         g_ptr_array_add(usage, column_message(query, 0, &consumption__descriptor));
-}
-
-uint32_t store_first_job_since(struct store *store, int64_t since)
-{
-    autoreset sqlite3_stmt *query = query_with(
-        store, "SELECT min(id) FROM jobs INDEXED BY jobs_by_end WHERE end_time > ?", since);
-    return next_row(store, query) ? column_id(query, 0) : 0;
 }
 
 void store_each_token_since(struct store *store, int64_t since,
@@ -96,7 +105,7 @@ void store_each_token_since(struct store *store, int64_t since,
 {
     autoreset sqlite3_stmt *query = database_prepare(
         &store->reader, "SELECT id, uid, token, time FROM submissions ORDER BY id DESC");
-    while (next_row(store, query) && sqlite3_column_int64(query, 3) > since)
+    while (store_next_row(store, query) && sqlite3_column_int64(query, 3) > since)
         visit(context, column_id(query, 0), column_id(query, 1), column_bytes(query, 2));
 }
 
@@ -104,14 +113,14 @@ Submission *store_read_submission(struct store *store, uint32_t id)
 {
     autoreset sqlite3_stmt *query =
         query_with(store, "SELECT record FROM submissions WHERE id = ?", id);
-    return next_row(store, query) ? column_message(query, 0, &submission__descriptor) : NULL;
+    return store_next_row(store, query) ? column_message(query, 0, &submission__descriptor) : NULL;
 }
 
 JobStatus *store_read_job(struct store *store, uint32_t id, uint32_t *submission)
 {
     autoreset sqlite3_stmt *query =
         query_with(store, "SELECT submission, status FROM jobs WHERE id = ?", id);
-    if (!next_row(store, query))
+    if (!store_next_row(store, query))
         return NULL;
     *submission = column_id(query, 0);
     return column_message(query, 1, &job_status__descriptor);
@@ -122,7 +131,7 @@ Drain *store_read_drain(struct store *store, const char *node)
     autoreset sqlite3_stmt *query =
         database_prepare(&store->reader, "SELECT record FROM drains WHERE node = ?");
     sqlite3_bind_text(query, 1, node, -1, SQLITE_STATIC);
-    return next_row(store, query) ? column_message(query, 0, &drain__descriptor) : NULL;
+    return store_next_row(store, query) ? column_message(query, 0, &drain__descriptor) : NULL;
 }
 
 JobContext *store_read_payload(struct store *store, uint32_t submission,
@@ -133,7 +142,7 @@ JobContext *store_read_payload(struct store *store, uint32_t submission,
                    "SELECT s.data, c.data FROM submissions JOIN blobs s ON s.id = script "
                    "JOIN blobs c ON c.id = context WHERE submissions.id = ?",
                    submission);
-    if (!next_row(store, query))
+    if (!store_next_row(store, query))
         return NULL;
     ProtobufCBinaryData bytes = column_bytes(query, 0);
     *script = (ProtobufCBinaryData){ bytes.len, g_memdup2(bytes.data, bytes.len) };
@@ -145,14 +154,14 @@ void store_read_steps(struct store *store, uint32_t job, int64_t since, GPtrArra
     autoreset sqlite3_stmt *query = query_with(
         store, "SELECT record FROM steps WHERE job = ? AND start_time >= ? ORDER BY id", job);
     sqlite3_bind_int64(query, 2, since);
-    while (next_row(store, query))
+    while (store_next_row(store, query))
         g_ptr_array_add(steps, column_message(query, 0, &step_record__descriptor));
 }
 
 void store_jobs_named(struct store *store, uint32_t id, GArray *ids)
 {
     autoreset sqlite3_stmt *query = query_with(store, "SELECT id " JOBS_NAMED, id);
-    while (next_row(store, query)) {
+    while (store_next_row(store, query)) {
         uint32_t job = column_id(query, 0);
         g_array_append_val(ids, job);
     }
@@ -166,7 +175,7 @@ void store_read_ended(struct store *store, uint32_t id, bool all, GPtrArray *sta
                        : "SELECT status " JOBS_NAMED " AND exit_code NOT NULL "
                          "ORDER BY exit_code DESC, id DESC LIMIT 1",
                    id);
-    while (next_row(store, query))
+    while (store_next_row(store, query))
         g_ptr_array_add(statuses, column_message(query, 0, &job_status__descriptor));
 }
 
@@ -174,5 +183,5 @@ int store_exit_code(struct store *store, uint32_t id)
 {
     autoreset sqlite3_stmt *query =
         query_with(store, "SELECT ifnull(max(exit_code), -1) " JOBS_NAMED, id);
-    return next_row(store, query) ? sqlite3_column_int(query, 0) : -1;
+    return store_next_row(store, query) ? sqlite3_column_int(query, 0) : -1;
 }

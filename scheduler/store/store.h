@@ -25,7 +25,7 @@ bool batch_is_empty(const struct batch *batch);
 /* Identical scripts, and identical contexts, are stored once. */
 void batch_add_submission(struct batch *batch, const Submission *record, ProtobufCBinaryData token,
                           ProtobufCBinaryData script, const JobContext *context);
-void batch_put_job(struct batch *batch, uint32_t submission, const JobStatus *status);
+void batch_put_job(struct batch *batch, const Submission *submission, const JobStatus *status);
 
 void batch_put_steps(struct batch *batch, const AttemptEnd *end);
 
@@ -43,6 +43,10 @@ int store_commit(struct store *store, const struct batch *batch, struct error *e
 /* Reading. A database that cannot be read ends the process, since nothing may be decided without
  * it. The caller frees the messages and the bytes that these return. */
 
+/* Reads between these two share one lock and one view of the file, which makes many far quicker. */
+void store_begin_reading(struct store *store);
+void store_end_reading(struct store *store);
+
 uint32_t store_last_id(struct store *store);
 
 struct found_job {
@@ -59,8 +63,19 @@ void store_each_job_since(struct store *store, int64_t since,
 /* Appends every Consumption. */
 void store_read_usage(struct store *store, GPtrArray *usage);
 
-/* The lowest id of those jobs, or 0. */
-uint32_t store_first_job_since(struct store *store, int64_t since);
+/* A search for the jobs that have ended, and were in the queue at some time in a window. */
+struct history_search {
+    uint32_t first_uid, last_uid;
+    int64_t since; /* They ended then or later. */
+    int64_t until; /* They were submitted before then. */
+    struct history_key {
+        int64_t uid, span, end_time, id;
+    } position; /* All zeros at the start. */
+};
+
+/* Appends the uint32_t ids of some more of them, in no order, in about a millisecond at most.
+ * Returns whether there may be more. */
+bool store_search_history(struct store *store, struct history_search *search, GArray *ids);
 
 /* Calls back with the submissions made after a time, the latest first. The token is borrowed. */
 void store_each_token_since(struct store *store, int64_t since,

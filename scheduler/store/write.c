@@ -8,7 +8,7 @@ struct change {
     bool (*apply)(struct database *database, const struct change *change);
     uint32_t submission;
     uint32_t job, uid, attempt, step;
-    int64_t time;
+    int64_t time, submit_time;
     int exit_code;     /* Negative until the job ends. */
     char *name, *user; /* The first is a node's or an account's. */
     ProtobufCBinaryData record, token, script, context;
@@ -124,23 +124,30 @@ void batch_add_submission(struct batch *batch, const Submission *record, Protobu
 static bool upsert_job(struct database *database, const struct change *change)
 {
     autoreset sqlite3_stmt *upsert = database_prepare(
-        database, "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5) "
-                  "ON CONFLICT (id) DO UPDATE SET end_time = ?3, exit_code = ?4, status = ?5");
+        database,
+        "INSERT INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?1) ON CONFLICT (id) DO UPDATE "
+        "SET end_time = ?3, exit_code = ?4, status = ?5, uid = ?6, submit_time = ?7, span = ?8");
     sqlite3_bind_int64(upsert, 1, change->job);
     sqlite3_bind_int64(upsert, 2, change->submission);
     sqlite3_bind_int64(upsert, 3, change->time);
-    if (change->exit_code >= 0)
-        sqlite3_bind_int(upsert, 4, change->exit_code);
     bind_bytes(upsert, 5, change->record);
+    if (change->exit_code >= 0) {
+        sqlite3_bind_int(upsert, 4, change->exit_code);
+        sqlite3_bind_int64(upsert, 6, change->uid);
+        sqlite3_bind_int64(upsert, 7, change->submit_time);
+        sqlite3_bind_int(upsert, 8, history_span(change->time - change->submit_time));
+    }
     return run(upsert);
 }
 
-void batch_put_job(struct batch *batch, uint32_t submission, const JobStatus *status)
+void batch_put_job(struct batch *batch, const Submission *submission, const JobStatus *status)
 {
     bool ended = job_state_is_final(status->state);
     struct change change = {
         .apply = upsert_job,
-        .submission = submission,
+        .submission = submission->id,
+        .uid = submission->uid,
+        .submit_time = submission->time,
         .job = status->id,
         .time = ended ? status->end_time : INT64_MAX,
         .exit_code = ended ? (int)job_exit_code(status) : -1,

@@ -105,6 +105,10 @@ def test_it_remembers_what_the_queue_has_forgotten(make_cluster):
         f"{array}_1|jane|COMPLETED|00:05:00|1G",
         f"{array}_2|jane|COMPLETED|00:05:00|1G",
     ]
+    held = cluster.sbatch("gus", "-H", "--wrap=true")
+    assert ids(cluster) == [f"{array}_1", f"{array}_2"]
+    assert ids(cluster, "-a") == ids(cluster, "-u", "gus,jane,gus") == [*ids(cluster), str(held)]
+    assert ids(cluster, "-a", "-E", "now-30minutes") == ids(cluster, "-S", "now+1hour") == []
 
 
 def test_it_remembers_what_a_job_that_never_ran_asked_for(make_cluster):

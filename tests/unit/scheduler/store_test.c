@@ -108,7 +108,7 @@ static void put_job(struct fixture *f, uint32_t submission, uint32_t id, int64_t
         MESSAGE_SET(&status, array_task, id);
     MESSAGE_SET(&status, end_time, end);
     MESSAGE_SET(&status, wait_status, W_EXITCODE(exit_code, 0));
-    batch_put_job(f->batch, submission, &status);
+    batch_put_job(f->batch, &(Submission){ .id = submission }, &status);
 }
 
 static void assert_script(const struct fixture *f, uint32_t submission, const char *expected)
@@ -207,9 +207,73 @@ static void recent_jobs_come_in_the_order_of_their_ends(void **state)
     g_autoptr(GString) seen = g_string_new("");
     store_each_job_since(f->store, 10, note_job, seen);
     assert_string_equal(seen->str, "4!:4 2!:3 2:2 ");
-    assert_int_equal(store_first_job_since(f->store, 9), 1);
-    assert_int_equal(store_first_job_since(f->store, 10), 2);
-    assert_int_equal(store_first_job_since(f->store, INT64_MAX), 0);
+}
+
+enum {
+    HISTORY_JOBS = 20000
+};
+
+struct stay {
+    uint32_t uid;
+    int64_t submitted, ended; /* The latter is 0 for a job that has not. */
+};
+
+static void put_stay(struct fixture *f, uint32_t id, struct stay stay)
+{
+    Submission record = { .id = id, .uid = stay.uid, .time = stay.submitted };
+    JobStatus status = JOB_STATUS__INIT;
+    status.id = id;
+    status.state = stay.ended ? JOB_STATE__COMPLETED : JOB_STATE__PENDING;
+    MESSAGE_SET(&status, end_time, stay.ended);
+    batch_put_job(f->batch, &record, &status);
+}
+
+static void assert_search(struct fixture *f, const struct stay *stays, struct history_search search)
+{
+    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(uint32_t));
+    while (store_search_history(f->store, &search, ids))
+        continue;
+    autofree int *times_found = xcalloc(HISTORY_JOBS + 1, sizeof *times_found);
+    for (unsigned i = 0; i < ids->len; i++)
+        times_found[g_array_index(ids, uint32_t, i)]++;
+    for (uint32_t id = 1; id <= HISTORY_JOBS; id++) {
+        struct stay stay = stays[id];
+        assert_int_equal(times_found[id], stay.uid >= search.first_uid &&
+                                              stay.uid <= search.last_uid && stay.ended &&
+                                              stay.ended >= search.since &&
+                                              stay.submitted < search.until);
+    }
+}
+
+/* Times lie on a coarse grid, so that many are equal to each other and to the bounds. */
+static void a_search_finds_just_the_jobs_of_its_users_and_its_window(void **state)
+{
+    struct fixture *f = *state;
+    g_autoptr(GRand) dice = g_rand_new_with_seed(1);
+    const int64_t tick = 1 << 21;
+    autofree struct stay *stays = xcalloc(HISTORY_JOBS + 1, sizeof *stays);
+    for (uint32_t id = 1; id <= HISTORY_JOBS; id++) {
+        int64_t submitted = g_rand_int_range(dice, 2, 1000) * tick;
+        int64_t length = g_rand_int_range(dice, -1, 1 << g_rand_int_range(dice, 0, 11)) * tick;
+        stays[id] = (struct stay){ id % 3, submitted, submitted + length };
+        put_stay(f, id, stays[id]);
+    }
+    commit(f);
+    for (uint32_t requeued = 1; requeued <= HISTORY_JOBS; requeued += 50) {
+        stays[requeued].ended = 0;
+        put_stay(f, requeued, stays[requeued]);
+    }
+    commit(f);
+    assert_search(f, stays, (struct history_search){ .last_uid = UINT32_MAX, .until = INT64_MAX });
+    for (uint32_t i = 0; i < 60; i++) {
+        int64_t since = g_rand_int_range(dice, 0, 1200) * tick;
+        int64_t until = since + g_rand_int_range(dice, 0, 40) * tick + i % 2;
+        assert_search(f, stays,
+                      (struct history_search){ .first_uid = i % 3,
+                                               .last_uid = i % 3 + i % 5 / 4,
+                                               .since = since,
+                                               .until = until });
+    }
 }
 
 static void note_token(void *text, uint32_t submission, uint32_t uid, ProtobufCBinaryData token)
@@ -398,6 +462,7 @@ int main(void)
         TEST(a_batch_that_fails_leaves_nothing_behind),
         TEST(payloads_are_stored_once_and_go_with_their_last_user),
         TEST(recent_jobs_come_in_the_order_of_their_ends),
+        TEST(a_search_finds_just_the_jobs_of_its_users_and_its_window),
         TEST(recent_tokens_come_latest_first),
         TEST(an_array_is_looked_up_without_a_scan),
         TEST(steps_are_kept_once_however_often_they_are_reported),
