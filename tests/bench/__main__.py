@@ -6,12 +6,14 @@ import sys
 
 from harness import Cluster, open_testbed
 
+from .accounts import ACCOUNTS
 from .cases import CASES, Case, clear
 from .contenders import SITE, SLURM, Contender, slurm, sublet
 from .duels import DUELS, Duel
 from .report import DuelSamples, Samples, duel_table, lay_out, table
-from .scale import TRIALS, Settings
+from .scale import SCALE_TRIALS, Settings
 
+TRIALS = [*SCALE_TRIALS, ACCOUNTS]
 TITLES = (
     {case.name: case.title for case in CASES}
     | {duel.name: duel.title for duel in DUELS}

@@ -144,6 +144,15 @@ def submit(contender: Contender) -> float:
     return submission.returned - submission.began
 
 
+def status(contender: Contender) -> float:
+    cluster = contender.cluster
+    job = cluster.sbatch("jane", "--hold", "--wrap", "true")
+    pause_at_random()
+    listing, seconds = timed_command(cluster, "jane", f"squeue -j {job}")
+    require(f" {job} default_c " in listing, "the job is not listed", cluster)
+    return seconds
+
+
 def array(contender: Contender) -> float:
     cluster = contender.cluster
     pause_at_random()
@@ -199,7 +208,8 @@ CASES = [
     ),
     Case("resume", "A displaced guest runs again", resume, target_ratio=20),
     Case("start", "Start on an idle cluster", start),
-    Case("submit", "One sbatch", submit),
+    Case("submit", "One sbatch", submit, target_ratio=2),
+    Case("status", "squeue -j for one job", status, target_ratio=2),
     Case("array", f"An array of {ARRAY_TASKS} `true`", array),
     Case("srun", "`srun true`", srun, target_ratio=8),
     Case("step", "The same inside a job", step, target_ratio=10),

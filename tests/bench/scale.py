@@ -214,7 +214,7 @@ def million(settings: Settings) -> Iterator[Row]:
     yield "Memory with a million pending", f"{size:.0f} MiB", "", ""
 
 
-TRIALS = [
+SCALE_TRIALS = [
     Trial("events", "The core alone, with 10,000 nodes and a million jobs", events),
     Trial("curie", "Replaying the Curie trace", curie),
     Trial("queue", f"{LONG_QUEUE:,} pending jobs, beside Slurm", long_queue),
