@@ -48,6 +48,19 @@ void environment_set_per_node(const char *name, const uint32_t *values, size_t c
     environment_set(name, text);
 }
 
+static bool counts_tasks(const JobRequest *request)
+{
+    return request->tasks || request->tasks_per_node || request->tasks_per_gpu;
+}
+
+/* Where the job gave no count, mpirun is to fill the CPUs that it got, as under --exclusive. */
+static uint32_t task_slots(const JobRequest *request, const Share *share)
+{
+    if (counts_tasks(request) || request->one_thread_per_core)
+        return share->tasks;
+    return share->cpus / (request->cpus_per_task ?: 1) ?: 1;
+}
+
 static void describe_allocation(const JobInfo *job)
 {
     const JobRequest *request = job->submission->request;
@@ -63,9 +76,8 @@ static void describe_allocation(const JobInfo *job)
     uint64_t tasks = 0;
     for (size_t i = 0; i < status->n_shares; i++) {
         cpus_on[i] = status->shares[i]->cpus;
-        tasks_on[i] = status->shares[i]->tasks;
-        tasks +=
-            request->tasks || request->tasks_per_node || request->tasks_per_gpu ? tasks_on[i] : 0;
+        tasks_on[i] = task_slots(request, status->shares[i]);
+        tasks += counts_tasks(request) ? tasks_on[i] : 0;
     }
     environment_set_per_node("SLURM_JOB_CPUS_PER_NODE", cpus_on, status->n_shares);
     environment_set_per_node("SLURM_TASKS_PER_NODE", tasks_on, status->n_shares);

@@ -61,6 +61,12 @@ def test_variables_of_a_job_and_its_steps(cluster):
     assert run_job(cluster, "-n2", "--open-mode=append", command=script) == "a\n1\n2\n/usr"
 
 
+def test_a_job_without_a_count_of_tasks_offers_mpirun_all_its_cpus(cluster):
+    show = "echo $SLURM_TASKS_PER_NODE $SLURM_NTASKS"
+    assert run_job(cluster, "-N2", "-c2", "--exclusive", command=show) == "4(x2)"
+    assert run_job(cluster, "-N2", "-n2", "--exclusive", command=show) == "1(x2) 2"
+
+
 def test_what_the_cluster_lacks_is_refused_by_name(make_cluster):
     cluster = make_cluster(SITE)
     cluster.write("jane", "job.sh", "#!/bin/sh\n")
