@@ -64,11 +64,12 @@ const struct qos *submission_qos(const struct core *core, const struct submissio
 }
 
 struct queue *submission_queue_in(struct core *core, const struct submission *submission,
-                                  const char *partition)
+                                  const char *name)
 {
-    const struct partition *found = site_find_partition(core->site, partition);
-    return found ? queue_for(core, found, submission_qos(core, submission) ?: core->site->qoses)
-                 : NULL;
+    const struct partition *partition = site_find_partition(core->site, name);
+    return partition
+               ? queue_for(core, partition, submission_qos(core, submission) ?: core->site->qoses)
+               : NULL;
 }
 
 void submission_resolve_queues(struct core *core, struct submission *submission)
