@@ -168,7 +168,9 @@ static void describe_wait(const struct core *core, const struct job *job, JobInf
     out->reason = (char *)reason_out_of_line(core, job);
     int64_t merit = priority_merit(core, submission, submission->association->factor,
                                    status->has_eligible_time ? status->eligible_time : core->now);
-    MESSAGE_SET(out, priority, status->hold == HOLD__NONE ? priority_shown(merit) : 0);
+    int64_t bonus =
+        submission->queue_count ? priority_queue_bonus(core, submission, submission->queues[0]) : 0;
+    MESSAGE_SET(out, priority, status->hold == HOLD__NONE ? priority_shown(merit + bonus) : 0);
     if (!status->has_eligible_time && job_earliest_start(job) > core->now &&
         status->hold == HOLD__NONE && dependencies_verdict(job) == DEPENDENCY_MARK__MET)
         MESSAGE_SET(out, expected_start, job_earliest_start(job));

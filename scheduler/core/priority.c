@@ -51,15 +51,23 @@ int64_t priority_of_job(const struct core *core, const struct job *job)
     return priority_merit(core, submission, submission->association->factor, job->eligible_time);
 }
 
+int64_t priority_queue_bonus(const struct core *core, const struct submission *submission,
+                             const struct queue *queue)
+{
+    if (submission->priority)
+        return 0;
+    const struct priority_rules *weights = &core->site->priority;
+    return (int64_t)(weights->partition * partition_factor(core, queue)) +
+           (int64_t)(weights->qos * qos_factor(core, queue));
+}
+
 int64_t priority_bonus(const struct core *core, const struct submission *submission,
                        const struct lane *lane, const struct outline *outline)
 {
     if (submission->priority)
         return 0;
-    const struct priority_rules *weights = &core->site->priority;
-    return (int64_t)(weights->size * size_factor(core, lane, outline)) +
-           (int64_t)(weights->partition * partition_factor(core, lane->queue)) +
-           (int64_t)(weights->qos * qos_factor(core, lane->queue));
+    return (int64_t)(core->site->priority.size * size_factor(core, lane, outline)) +
+           priority_queue_bonus(core, submission, lane->queue);
 }
 
 uint32_t priority_shown(int64_t priority)

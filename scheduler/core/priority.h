@@ -12,6 +12,10 @@ int64_t priority_of_job(const struct core *core, const struct job *job); /* Its 
 int64_t priority_bonus(const struct core *core, const struct submission *submission,
                        const struct lane *lane, const struct outline *outline);
 
+/* The part of the bonus that is known while a job stands in no line. */
+int64_t priority_queue_bonus(const struct core *core, const struct submission *submission,
+                             const struct queue *queue);
+
 /* As users see it: at least 1, since 0 means that a job is held. */
 uint32_t priority_shown(int64_t priority);
 
