@@ -141,7 +141,7 @@ pid_t task_start(const struct task_launch *launch, struct task_ends *out, struct
     if (pid == 0) {
         become_task(launch, &plumbing, err);
         dprintf(STDERR_FILENO, "srun: error: task %u: %s\n", rank, err->message);
-        _exit(2);
+        _exit(err->code); /* As in Slurm: 2 for a missing program, 13 for a forbidden one. */
     }
     if (pid < 0) {
         close_agent_side(&plumbing);

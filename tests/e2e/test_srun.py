@@ -188,6 +188,7 @@ def test_the_exit_code_is_the_highest_and_failures_are_listed(cluster):
     assert "srun: error: n1: task 0: User defined signal 1\n" in killed.stderr
     missing = srun(cluster, "no-such-program")
     assert missing.returncode == 2 and "no-such-program" in missing.stderr
+    assert srun(cluster, "/etc/passwd").returncode == 13
 
 
 @pytest.mark.parametrize("option, code, result_code", [("-K", 3, 3), ("-W1", 0, 143)])
