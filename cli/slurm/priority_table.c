@@ -129,7 +129,8 @@ static const struct field weight_fields[] = {
     { .fixed = "" },
 };
 
-char *priority_format(const struct priority_weights *weights, bool is_long, bool is_normalized)
+char *priority_format(const struct priority_weights *weights, bool is_long, bool is_normalized,
+                      bool with_user)
 {
     if (is_long)
         return xstrdup(is_normalized ? LONG_NORMALIZED_FORMAT : LONG_FORMAT);
@@ -137,9 +138,14 @@ char *priority_format(const struct priority_weights *weights, bool is_long, bool
         uint32_t weight;
         const char *weighted, *normalized;
     } columns[] = {
-        { 1, "%.15i %9r %.10Y %.10S", "%.15i %9r %10y" }, { weights->age, " %.10A", " %10a" },
-        { weights->fair_share, " %.10F", " %10f" },       { weights->size, " %.10J", " %10j" },
-        { weights->partition, " %.10P", " %10p" },        { weights->qos, " %.10Q", " %10q" },
+        { 1, "%.15i %9r", "%.15i %9r" },
+        { with_user, " %.8u", " %.8u" },
+        { 1, " %.10Y %.10S", " %10y" },
+        { weights->age, " %.10A", " %10a" },
+        { weights->fair_share, " %.10F", " %10f" },
+        { weights->size, " %.10J", " %10j" },
+        { weights->partition, " %.10P", " %10p" },
+        { weights->qos, " %.10Q", " %10q" },
     };
     char *format = NULL;
     size_t length = 0;

@@ -22,7 +22,8 @@ struct priority_row {
 extern const struct field sprio_fields[]; /* Of a struct priority_row. */
 
 /* Unless it is long, it leaves out the factors that have no weight. The caller frees it. */
-char *priority_format(const struct priority_weights *weights, bool is_long, bool is_normalized);
+char *priority_format(const struct priority_weights *weights, bool is_long, bool is_normalized,
+                      bool with_user);
 
 /* One row, with each weight in the column of its factor. */
 void priority_weights_print(const struct priority_weights *weights, const struct table *table,

@@ -116,7 +116,8 @@ static int run(int argc, char **argv, struct error *err)
         cluster_info_load(&cluster, err) < 0)
         return -err->code;
     struct priority_weights weights = priority_weights_of(cluster);
-    autofree char *format = priority_format(&weights, sprio.layout.is_long, sprio.normalized);
+    autofree char *format = priority_format(&weights, sprio.layout.is_long, sprio.normalized,
+                                            sprio.filter.users.count > 0);
     autotable struct table table = { 0 };
     if (layout_table(&sprio.layout, sprio_fields, format, &table, err) < 0)
         return -err->code;

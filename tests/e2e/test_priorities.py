@@ -60,6 +60,9 @@ def test_qos_and_nice_change_the_order(make_cluster):
     assert [record[key] for key in ("Priority", "QOS", "Account")] == ["10001", "high", "arts"]
     assert [job.id for job in site.queue("-q", "high")] == [str(high)]
     assert [job.id for job in site.queue("-A", "arts")] == [str(high)]
+    postponed = sleeper(site, "--qos=high", "--begin=tomorrow", user="bob")
+    assert shown(site, postponed, "%Q %r") == "10001 BeginTime"
+    site.run("bob", "scancel", postponed)
     assert_start_in_order(site, running, [high, favoured, plain, later, nice])
 
 
@@ -133,6 +136,7 @@ def test_sprio_shows_the_factors_of_the_jobs_that_stand_in_line(site):
         [str(plain), "spare", "jane", "lab", "normal", "2500", "0.2500000", "7"],
     ]
     ((_, _, priority, _, fair_share, qos),) = sprio("-h", "-p", "spare")
+    assert sprio("-u", "bob")[0][:4] == ["JOBID", "PARTITION", "USER", "PRIORITY"]
     assert int(priority) == 1 + int(fair_share) + int(qos) - 7
     for options in (["-l", "-u", "bob"], ["-n", "-j", high]):
         assert [row[0] for row in sprio("-h", *options)] == [str(high)]

@@ -8,7 +8,7 @@ static struct error err;
 static struct table priority_table(bool is_long, bool is_normalized)
 {
     struct table table = { 0 };
-    autofree char *format = priority_format(&weights, is_long, is_normalized);
+    autofree char *format = priority_format(&weights, is_long, is_normalized, false);
     assert_int_equal(table_parse_letters(sprio_fields, format, &table, &err), 0);
     return table;
 }
