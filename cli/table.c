@@ -218,8 +218,11 @@ void table_print_row(const struct table *table, const void *row, FILE *stream)
     struct line line = { .stream = stream };
     put_text(table->prefix, &line);
     for (size_t i = 0; i < table->count; i++) {
-        const char *text = field_value(table->columns[i].field, row, &cell);
-        put_cell(&table->columns[i], text ?: table->absent, table->marks_cuts, &line);
+        struct column column = table->columns[i];
+        const char *text = field_value(column.field, row, &cell) ?: table->absent;
+        if (column.field->overflows && strlen(text) > column.width)
+            column.width = 0;
+        put_cell(&column, text, table->marks_cuts, &line);
     }
     end_line(&line);
     cell_clear(&cell);

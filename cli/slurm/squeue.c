@@ -1,5 +1,6 @@
 /* squeue: lists the jobs in the queue. */
 #include "cli/cluster_choice.h"
+#include "cli/cluster_info.h"
 #include "cli/command.h"
 #include "cli/job_list.h"
 #include "cli/lacking.h"
@@ -7,6 +8,7 @@
 #include "cli/slurm/json_jobs.h"
 #include "cli/slurm/layout.h"
 #include "cli/slurm/listing.h"
+#include "common/message.h"
 
 #define SHORT_FORMAT "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R"
 #define LONG_FORMAT "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
@@ -138,6 +140,18 @@ static bool wants_starts(const struct table *table)
     return squeue.start || (squeue.listing.json && squeue.filter.ids.count > 0);
 }
 
+static int check_nodes(const struct hostlist *nodes, struct error *err)
+{
+    automessage ClusterInfo *cluster = NULL;
+    if (nodes->count > 0 && cluster_info_load(&cluster, err) < 0)
+        return -err->code;
+    for (size_t i = 0; i < nodes->count; i++)
+        if (!cluster_find_node(cluster, nodes->names[i]))
+            return error_set(err, ENOENT, "Invalid node name %s; sinfo lists the nodes",
+                             nodes->names[i]);
+    return 0;
+}
+
 static int complete_filter(struct job_filter *filter, struct error *err)
 {
     squeue.fails_for_unknown_job = filter->ids.count == 1 && filter->users.count == 0;
@@ -187,7 +201,7 @@ static int run(int argc, char **argv, struct error *err)
     squeue.sort_keys = xasprintf("%s,i", layout->sort ?: squeue.start ? START_SORT : DEFAULT_SORT);
     if (layout_table(layout, squeue_fields, own_format(), &squeue.table, err) < 0 ||
         sheet_new(&squeue.table, squeue_fields, squeue.sort_keys, &squeue.sheet, err) < 0 ||
-        complete_filter(&squeue.filter, err) < 0)
+        complete_filter(&squeue.filter, err) < 0 || check_nodes(&squeue.filter.nodes, err) < 0)
         return -err->code;
     return layout_repeat(layout, list_jobs, err);
 }

@@ -33,6 +33,17 @@ def test_the_default_and_long_listings_are_laid_out_as_in_slurm(busy):
     assert row.endswith("jane  PENDING       0:00   1:30:00      2 (JobHeldUser)")
 
 
+def test_a_time_is_not_cut_to_its_column(busy):
+    assert (
+        busy.output("jane", "squeue", "-h", "-j1", "-o", "%.3j %.3l %.3L") == "a-l 1:30:00 1:30:00"
+    )
+
+
+def test_an_unknown_node_is_an_error(busy):
+    result = busy.run("jane", "squeue", "-w", "n[4-5]", check=False)
+    assert (result.returncode, result.stdout) == (1, "") and "Invalid node name n5" in result.stderr
+
+
 def test_filters_and_sorting(busy):
     assert ids(busy, "--me") == ["1"]
     assert ids(busy, "-u", "gus,bob") == ["2", "3_[1-4%2]"]
