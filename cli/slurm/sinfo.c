@@ -40,7 +40,7 @@ static const struct {
     { "drain", 1U << NODE_DRAINED | 1U << NODE_DRAINING },
     { "drained", 1U << NODE_DRAINED },
     { "draining", 1U << NODE_DRAINING },
-    { "idle", 1U << NODE_IDLE },
+    { "idle", 1U << NODE_IDLE | 1U << NODE_DRAINED },
     { "mixed", 1U << NODE_MIXED },
     { "no_respond", 1U << NODE_DOWN },
     { "completing", 0 },

@@ -39,6 +39,8 @@ def test_the_listings_are_laid_out_as_in_slurm(busy):
     ]
     (row,) = sinfo(busy, "-lh", "-p", "foo", "-t", "idle")
     assert row.split() == "foo up infinite 1-infinite no NO foo 1 idle n2".split()
+    busy.run("root", "scontrol", "update", "NodeName=n2", "State=DRAIN", "Reason=fan")
+    assert sinfo(busy, "-h", "-p", "foo", "-t", "idle", "-o", "%N %t") == ["n2 drain"]
 
 
 def test_the_probes_of_workflow_tools(busy):
