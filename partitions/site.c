@@ -150,6 +150,8 @@ static int build_site(const struct config *config, struct site **out, struct err
         .backfills = config->site.backfills,
         .kills_invalid_dependents = config->site.kills_by_dependency_parameters ||
                                     config->site.kills_by_scheduler_parameters,
+        .default_memory_per_cpu_mib = config->site.rules.default_memory.per_cpu_mib,
+        .default_memory_per_node_mib = config->site.rules.default_memory.per_node_mib,
         .kill_wait_s = config->site.kill_wait_s,
         .preempt_exempt_s = config->site.preempt_exempt_s,
         .reclaim_deadline_s = config->site.reclaim_deadline_s,

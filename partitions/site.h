@@ -121,10 +121,11 @@ struct site {
     uint32_t preempt_exempt_s;   /* How long jobs run before REQUEUE or CANCEL may displace them. */
     uint32_t reclaim_deadline_s; /* How long guests may keep an owner from its memory. */
     uint64_t image_cap_mib;      /* For the images in each node's spool. 0: none. */
-    uint32_t min_job_age_s;      /* How long squeue still knows a job that ended. */
-    uint32_t max_array_size;     /* Task indexes lie below it. */
-    uint32_t max_job_count;      /* Records in the queue; an array is one. */
-    char *mail_program;          /* Takes sendmail's arguments. */
+    uint64_t default_memory_per_cpu_mib, default_memory_per_node_mib; /* Partitions have theirs. */
+    uint32_t min_job_age_s;  /* How long squeue still knows a job that ended. */
+    uint32_t max_array_size; /* Task indexes lie below it. */
+    uint32_t max_job_count;  /* Records in the queue; an array is one. */
+    char *mail_program;      /* Takes sendmail's arguments. */
     GHashTable *nodes_by_name, *partitions_by_name, *qoses_by_name, *accounts_by_name;
     GHashTable *accounts_by_user, *accounts_by_group; /* To a GPtrArray of accounts. */
 };

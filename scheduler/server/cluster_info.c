@@ -113,10 +113,18 @@ static void add_priority_settings(GPtrArray *settings, const struct priority_rul
     add_setting(settings, "PriorityWeightQOS", xasprintf("%u", rules->qos));
 }
 
+static void add_default_memory(GPtrArray *settings, const struct site *site)
+{
+    uint64_t mib = site->default_memory_per_cpu_mib ?: site->default_memory_per_node_mib;
+    add_setting(settings, site->default_memory_per_cpu_mib ? "DefMemPerCPU" : "DefMemPerNode",
+                mib ? xasprintf("%" G_GUINT64_FORMAT, mib) : xstrdup("UNLIMITED"));
+}
+
 static GPtrArray *describe_settings(const struct site *site)
 {
     GPtrArray *settings = g_ptr_array_new_with_free_func(message_free);
     add_setting(settings, "ClusterName", xstrdup(site->cluster_name));
+    add_default_memory(settings, site);
     add_setting(settings, "DependencyParameters",
                 xstrdup(site->kills_invalid_dependents ? "kill_invalid_depend" : "(null)"));
     add_setting(settings, "KillWait", xasprintf("%u sec", site->kill_wait_s));
