@@ -134,7 +134,8 @@ uint64_t job_min_cpus(const JobInfo *job)
 {
     const JobRequest *request = job->submission->request;
     uint64_t tasks = request->tasks_per_node ?: 1;
-    return tasks * (request->cpus_per_task ?: 1);
+    uint64_t cpus = tasks * (request->cpus_per_task ?: 1);
+    return cpus > request->min_cpus_per_node ? cpus : request->min_cpus_per_node;
 }
 
 uint64_t job_min_memory_mib(const JobInfo *job)

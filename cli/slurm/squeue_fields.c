@@ -3,6 +3,7 @@
 #include "cli/job_waiting.h"
 #include "cli/slurm/fields.h"
 #include "cli/slurm/job_text.h"
+#include "cli/slurm/size_text.h"
 #include "common/job_state.h"
 
 static const char *state_code(const void *row, struct cell *cell)
@@ -162,6 +163,43 @@ static int64_t rank_priority(const void *row)
     return job_of(row)->priority;
 }
 
+static struct unit_text count_or_any(uint32_t count)
+{
+    struct unit_text shown = { "*" };
+    if (count)
+        snprintf(shown.text, sizeof shown.text, "%u", count);
+    return shown;
+}
+
+static const char *min_sockets(const void *row, struct cell *cell)
+{
+    return cell_units(cell, count_or_any(request_of(row)->min_sockets));
+}
+
+static const char *min_cores(const void *row, struct cell *cell)
+{
+    return cell_units(cell, count_or_any(request_of(row)->min_cores_per_socket));
+}
+
+static const char *min_threads(const void *row, struct cell *cell)
+{
+    return cell_units(cell, count_or_any(request_of(row)->min_threads_per_core));
+}
+
+static const char *min_shape(const void *row, struct cell *cell)
+{
+    const JobRequest *request = request_of(row);
+    return cell_format(cell, "%s:%s:%s", count_or_any(request->min_sockets).text,
+                       count_or_any(request->min_cores_per_socket).text,
+                       count_or_any(request->min_threads_per_core).text);
+}
+
+static const char *min_tmp_disk(const void *row, struct cell *cell)
+{
+    uint64_t mib = request_of(row)->min_tmp_disk_mib;
+    return mib ? cell_units(cell, size_text_of_request(mib)) : "0";
+}
+
 static int64_t rank_nice(const void *row)
 {
     return request_of(row)->nice;
@@ -236,6 +274,7 @@ const struct field squeue_fields[] = {
     { "Cluster", 0, "CLUSTER", .text = job_text_cluster },
     { "Command", 'o', "COMMAND", .text = job_text_command },
     { "Comment", 'k', "COMMENT", .text = job_text_comment },
+    { "Cores", 'I', "CORES_PER_SOCKET", .text = min_cores },
     { "CPUsPerTask", 0, "CPUS_PER_TASK", .text = job_text_cpus_per_task },
     { "cpus-per-task", 0, "CPUS_PER_TASK", .text = job_text_cpus_per_task },
     { "cpus-per-tres", 0, "CPUS_PER_TRES", .text = cpus_per_tres },
@@ -257,6 +296,7 @@ const struct field squeue_fields[] = {
     { "MinCpus", 'c', "MIN_CPUS", .text = job_text_min_cpus },
     { "MinMemory", 'm', "MIN_MEMORY", .text = job_text_min_memory, .rank = rank_memory },
     { "MinTime", 0, "TIME_MIN", .text = least_time },
+    { "MinTmpDisk", 'd', "MIN_TMP_DISK", .text = min_tmp_disk },
     { "Name", 'j', "NAME", .text = job_text_name },
     { "Nice", 'y', "NICE", .text = job_text_nice, .rank = rank_nice },
     { "NodeList", 'N', "NODELIST", .text = job_text_node_list },
@@ -277,6 +317,8 @@ const struct field squeue_fields[] = {
     { "Requeue", 0, "REQUEUE", .text = job_text_requeue },
     { "RestartCnt", 0, "RESTART_COUNT", .text = job_text_restarts },
     { "SchedNodes", 'Y', "SCHEDNODES", .text = job_text_expected_nodes, .traits = SHOWS_ESTIMATE },
+    { "SCT", 'z', "S:C:T", .text = min_shape },
+    { "Sockets", 'H', "SOCKETS_PER_NODE", .text = min_sockets },
     { "StartTime", 'S', "START_TIME", .text = start_time, .rank = rank_start,
       .traits = SHOWS_ESTIMATE },
     { "State", 'T', "STATE", .text = job_text_state },
@@ -285,6 +327,7 @@ const struct field squeue_fields[] = {
     { "StdIn", 0, "STDIN", .text = job_text_stdin },
     { "StdOut", 0, "STDOUT", .text = job_text_stdout },
     { "SubmitTime", 'V', "SUBMIT_TIME", .text = job_text_submit_time, .rank = rank_submission },
+    { "Threads", 'J', "THREADS_PER_CORE", .text = min_threads },
     { "TimeLeft", 'L', "TIME_LEFT", .text = time_left, .rank = seconds_left, .overflows = true },
     { "TimeLimit", 'l', "TIME_LIMIT", .text = time_limit, .rank = seconds_allowed,
       .overflows = true },
@@ -309,13 +352,8 @@ const struct field squeue_fields[] = {
     { "system_comment", 0, "SYSTEM_COMMENT", .fixed = "(null)" },
     { "tres-per-socket", 0, "TRES_PER_SOCKET", .fixed = "N/A" },
     { "Contiguous", 'O', "CONTIGUOUS", .fixed = "0" },
-    { "Cores", 'I', "CORES_PER_SOCKET", .fixed = "*" },
     { "CoreSpec", 'X', "CORE_SPEC", .fixed = "N/A" },
     { "Licenses", 'W', "LICENSES", .fixed = "(null)" },
-    { "MinTmpDisk", 'd', "MIN_TMP_DISK", .fixed = "0" },
     { "Reservation", 'v', "RESERVATION", .fixed = "(null)" },
-    { "SCT", 'z', "S:C:T", .fixed = "*:*:*" },
-    { "Sockets", 'H', "SOCKETS_PER_NODE", .fixed = "*" },
-    { "Threads", 'J', "THREADS_PER_CORE", .fixed = "*" },
     { 0 },
 };

@@ -33,6 +33,12 @@ def test_nodes_are_chosen_by_what_they_have_or_from_a_file(make_cluster):
     assert run_job(cluster, "-N2-3", "--use-min-nodes", command="echo $SLURM_NNODES") == "2"
 
 
+def test_squeue_shows_what_a_job_wants_of_its_nodes(make_cluster):
+    cluster = make_cluster(SITE)
+    cluster.sbatch("jane", "-H", "-n1", "-B1:4", "--tmp=2G", "--mincpus=3", "--wrap=true")
+    assert cluster.output("jane", "squeue", "-ho", "%z %H %I %J %d %c") == "1:4:* 1 4 * 2G 3"
+
+
 def test_a_job_waits_for_all_of_its_least_cpus(make_cluster):
     cluster = make_cluster(SITE)
     first, second = (
