@@ -21,6 +21,8 @@ target_sources(cli PRIVATE
   slurm/node_text.c slurm/sacct_window.c slurm/size_text.c slurm/time_text.c)
 target_link_libraries(cli PUBLIC common ${JANSSON_ARCHIVE})
 
+target_sources(cli PRIVATE slurm/batch_script.c slurm/update_job.c)
+
 foreach(command sacct sbatch scancel scontrol seff sinfo sprio squeue sshare)
   sublet_program(${command} bin SOURCES slurm/${command}.c LIBRARIES cli)
 endforeach()

@@ -86,7 +86,7 @@ const char *job_reason(const JobInfo *job)
             return "Checkpointed";
         return job->reason && *job->reason ? job->reason : "None";
     case JOB_STATE__FROZEN:
-        return "Frozen";
+        return status->is_suspended ? "None" : "Frozen";
     case JOB_STATE__FAILED:
         if (WIFSIGNALED(status->wait_status))
             return "RaisedSignal";

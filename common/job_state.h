@@ -28,6 +28,12 @@ static inline bool job_is_parked(const JobStatus *status)
     return status->state == JOB_STATE__PENDING && status->image;
 }
 
+/* It is frozen, and goes on as soon as its CPUs are free. */
+static inline bool job_awaits_thaw(const JobStatus *status)
+{
+    return status->state == JOB_STATE__FROZEN && !status->is_suspended;
+}
+
 /* The account that it is charged to, or else the label that its user gave it. May be NULL. */
 static inline const char *job_shown_account(const Submission *submission)
 {

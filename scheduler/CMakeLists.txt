@@ -7,6 +7,7 @@ sublet_library(scheduler
   core/priority.c core/queue.c core/quota.c core/reconcile.c core/saving.c core/shortlist.c
   core/sight.c core/sparing.c core/start.c core/submission.c core/tenancy.c core/victim_cost.c
   core/thrift.c core/victims.c core/view.c core/waiting.c
+  core/amendment.c core/update.c
   store/database.c store/history.c store/read.c store/write.c)
 target_link_libraries(scheduler
   PUBLIC partitions PkgConfig::hwloc
@@ -15,7 +16,7 @@ target_link_libraries(scheduler
 sublet_program(sublet-scheduler ${HELPER_DIR}
   SOURCES server/actions.c server/clients.c server/cluster_info.c server/identity.c server/listing.c
           server/mail.c server/main.c server/nodes.c server/outbox.c server/retrospect.c server/submit.c server/ticker.c
-          server/user_info.c server/waiters.c server/watchers.c
+          server/user_info.c server/scripts.c server/waiters.c server/watchers.c
   LIBRARIES scheduler daemon)
 
 add_subdirectory(sim)

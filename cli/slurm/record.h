@@ -10,6 +10,7 @@ struct record {
     FILE *stream;
     bool one_line;
     bool details;
+    bool is_quiet; /* Nothing is said that is neither asked for nor an error. */
 
     bool begun;
     struct cell cell; /* For the values, one at a time. */

@@ -1,6 +1,7 @@
 /* scancel: cancels jobs, or sends them a signal. */
 #include <signal.h>
 
+#include "cli/cluster_choice.h"
 #include "cli/command.h"
 #include "cli/job_control.h"
 #include "cli/job_list.h"
@@ -14,6 +15,8 @@ struct scancel {
     bool batch;
     bool full;
     bool quiet;
+    bool verbose;
+    const char *clusters;
 
     struct invocation invocation;
 };
@@ -65,7 +68,12 @@ static const struct option_row options[] = {
     { .name = "quiet", .letter = 'Q',
       .parse = option_flag, .offset = AT(quiet),
       .help = "say nothing of jobs that have already ended" },
-    { .name = "clusters", .letter = 'M', .lacking = NO_CLUSTERS },
+    { .name = "verbose", .letter = 'v', .variable = "SCANCEL_VERBOSE",
+      .parse = option_flag, .offset = AT(verbose),
+      .help = "name each job on stderr, also if it has ended" },
+    { .name = "clusters", .alias = "cluster", .letter = 'M', .value = "NAME",
+      .variable = "SLURM_CLUSTERS", .parse = option_text, .offset = AT(clusters),
+      .help = "fail unless this is the cluster's name, or all" },
     { .name = "cron", .letter = 'c', .lacking = NO_SUCH_FEATURE },
     { .name = "ctld", .lacking = NO_SUCH_FEATURE },
     { .name = "hurry", .letter = 'H', .lacking = NO_SUCH_FEATURE },
@@ -73,7 +81,6 @@ static const struct option_row options[] = {
       .lacking = "scancel does not ask; try the same filters with squeue first" },
     { .name = "reservation", .letter = 'R', .lacking = NO_RESERVATIONS },
     { .name = "sibling", .lacking = NO_CLUSTERS },
-    { .name = "verbose", .letter = 'v', .lacking = NO_SUCH_FEATURE },
     { .name = "wckey", .variable = "SCANCEL_WCKEY", .lacking = NO_WORKLOAD_KEYS },
     { 0 },
 };
@@ -138,17 +145,30 @@ static bool report(const ControlFailure *failure, const struct job_id *id, bool 
         return false;
     autofree char *name = job_id_format(id);
     if (gone && cancelling) {
-        command_hint("job id %s: %s", name, failure->message);
+        (scancel.verbose ? command_complain : command_hint)("job id %s: %s", name,
+                                                            failure->message);
         return false;
     }
     command_complain("Kill job error on job id %s: %s", name, failure->message);
     return true;
 }
 
+static void announce(const struct job_ids *ids, bool cancelling)
+{
+    for (size_t i = 0; scancel.verbose && i < ids->count; i++) {
+        autofree char *name = job_id_format(&ids->items[i]);
+        if (cancelling)
+            fprintf(stderr, "scancel: Terminating job %s\n", name);
+        else
+            fprintf(stderr, "scancel: Signal %u to job %s\n", scancel.signal, name);
+    }
+}
+
 static int run(int argc, char **argv, struct error *err)
 {
     struct job_filter *filter = &scancel.filter;
     if (command_start(&command, argc, argv, &scancel.invocation, err) < 0 ||
+        cluster_choice_check(scancel.clusters, NULL, err) < 0 ||
         job_ids_parse(&scancel.invocation.line.operands, &filter->ids, err) < 0)
         return -err->code;
     bool filtered = has_filters(filter);
@@ -165,6 +185,7 @@ static int run(int argc, char **argv, struct error *err)
     if (ids->count == 0)
         return 0;
 
+    announce(ids, cancelling);
     automessage Reply *reply = NULL;
     if (job_control(control, ids, &reply, err) < 0)
         return -err->code;

@@ -2,20 +2,25 @@
 #include <limits.h>
 #include <string.h>
 
+#include "cli/cluster_choice.h"
 #include "cli/command.h"
 #include "cli/connection.h"
 #include "cli/job_checkpoint.h"
 #include "cli/job_control.h"
 #include "cli/lacking.h"
 #include "cli/node_control.h"
+#include "cli/slurm/batch_script.h"
 #include "cli/slurm/show.h"
 #include "cli/slurm/update.h"
+#include "cli/slurm/update_job.h"
 #include "common/message.h"
 #include "common/text.h"
 
 struct scontrol {
     struct record record;
     bool all_partitions; /* True in any case, since none is hidden. */
+    bool verbose;
+    const char *clusters;
     struct invocation invocation;
 };
 
@@ -32,16 +37,23 @@ static const struct option_row options[] = {
     { .name = "all", .letter = 'a',
       .parse = option_flag, .offset = offsetof(struct scontrol, all_partitions),
       .help = "every partition (the default)" },
-    { .name = "clusters", .letter = 'M', .lacking = NO_CLUSTERS },
+    { .name = "clusters", .alias = "cluster", .letter = 'M', .value = "NAME",
+      .variable = "SLURM_CLUSTERS",
+      .parse = option_text, .offset = offsetof(struct scontrol, clusters),
+      .help = "fail unless this is the cluster's name" },
+    { .name = "quiet", .letter = 'Q',
+      .parse = option_flag, .offset = offsetof(struct scontrol, record.is_quiet),
+      .help = "print only errors, and what was asked for" },
+    { .name = "verbose", .letter = 'v',
+      .parse = option_flag, .offset = offsetof(struct scontrol, verbose),
+      .help = "say on stderr which cluster is asked" },
     { .name = "federation", .lacking = NO_CLUSTERS },
     { .name = "future", .letter = 'F', .lacking = NO_SUCH_FEATURE },
     { .name = "hide", .lacking = NO_HIDING },
     { .name = "json", .lacking = NO_STRUCTURED_OUTPUT },
     { .name = "local", .lacking = NO_CLUSTERS },
-    { .name = "quiet", .letter = 'Q', .lacking = NO_SUCH_FEATURE },
     { .name = "sibling", .lacking = NO_CLUSTERS },
     { .name = "uid", .letter = 'u', .lacking = NO_SUCH_FEATURE },
-    { .name = "verbose", .letter = 'v', .lacking = NO_SUCH_FEATURE },
     { .name = "yaml", .lacking = NO_STRUCTURED_OUTPUT },
     { 0 },
 };
@@ -56,10 +68,16 @@ static const struct command command = {
              "  show hostnames [NODES]        one name on each line; in a job, its own nodes\n"
              "  show hostlist[sorted] NODES   names folded, as in n[1-4]\n"
              "  hold JOB...                   keep waiting jobs from starting\n"
+             "  uhold JOB...                  the same, but their users may release them\n"
              "  release JOB...\n"
              "  requeue JOB...                stop jobs, and start them again from the top\n"
+             "  requeuehold JOB...            the same, but they are held\n"
+             "  suspend JOB...                freeze running jobs; for admins\n"
+             "  resume JOB...\n"
              "  checkpoint JOB...             save running jobs, which then resume where they can\n"
              "  update NodeName=NODES State=DRAIN|DOWN|RESUME [Reason=TEXT]\n"
+             "  update JobId=JOB KEY=VALUE...  change options, such as TimeLimit or Partition\n"
+             "  write batch_script JOB [FILE]  save a job's script; - prints it\n"
              "  ping                          whether the scheduler answers",
     .groups = (const struct option_group[]){ { options, &scontrol }, { 0 } },
     .takes_operands = true,
@@ -173,6 +191,36 @@ static int requeue(const struct words *names, struct record *record, struct erro
     return control_jobs(CONTROL_JOBS__ACTION__REQUEUE, names, err);
 }
 
+static int user_hold(const struct words *names, struct record *record, struct error *err)
+{
+    return control_jobs(CONTROL_JOBS__ACTION__USER_HOLD, names, err);
+}
+
+static int requeue_hold(const struct words *names, struct record *record, struct error *err)
+{
+    return control_jobs(CONTROL_JOBS__ACTION__REQUEUE_HOLD, names, err);
+}
+
+static int suspend(const struct words *names, struct record *record, struct error *err)
+{
+    return control_jobs(CONTROL_JOBS__ACTION__SUSPEND, names, err);
+}
+
+static int resume(const struct words *names, struct record *record, struct error *err)
+{
+    return control_jobs(CONTROL_JOBS__ACTION__RESUME, names, err);
+}
+
+static int write_out(const struct words *words, struct record *record, struct error *err)
+{
+    static const struct keyword entities[] = {
+        { "batch_script", 5, .run = write_batch_script },
+        { "config", 1, .lacking = "the configuration is only ever read from its file" },
+        { 0 },
+    };
+    return dispatch(entities, "entity", words, record, err);
+}
+
 static int checkpoint(const struct words *names, struct record *record, struct error *err)
 {
     autoids struct job_ids ids = { 0 };
@@ -184,6 +232,8 @@ static int checkpoint(const struct words *names, struct record *record, struct e
 
 static int update(const struct words *words, struct record *record, struct error *err)
 {
+    if (update_is_of_jobs(words))
+        return jobs_update(words, err);
     struct node_update wanted;
     autofree char *nodes = NULL;
     if (node_update_parse(words, &wanted, err) < 0 || nodes_meant(wanted.nodes, &nodes, err) < 0)
@@ -218,23 +268,27 @@ static int run(int argc, char **argv, struct error *err)
         { "requeue", 3, .run = requeue },
         { "show", 3, .run = show },
         { "update", 1, .run = update },
+        { "requeuehold", 8, .run = requeue_hold },
+        { "resume", 3, .run = resume },
+        { "suspend", 2, .run = suspend },
+        { "uhold", 2, .run = user_hold },
+        { "write", 2, .run = write_out },
         { "create", 2, .lacking = NO_RESERVATIONS },
         { "delete", 3, .lacking = NO_RESERVATIONS },
         { "notify", 3, .lacking = NOT_YET },
         { "reboot", 3, .lacking = NOT_YET },
         { "reconfigure", 3, .lacking = NOT_YET },
-        { "requeuehold", 8, .lacking = NOT_YET },
-        { "resume", 3, .lacking = NOT_YET },
         { "shutdown", 8, .lacking = "use sublet down" },
-        { "suspend", 2, .lacking = NOT_YET },
         { "top", 3, .lacking = NO_PRIORITIES },
-        { "uhold", 2, .lacking = NOT_YET },
         { "wait_job", 2, .lacking = NOT_YET },
-        { "write", 2, .lacking = NOT_YET },
         { 0 },
     };
     scontrol.record.stream = stdout;
     if (command_start(&command, argc, argv, &scontrol.invocation, err) < 0)
+        return -err->code;
+    if (scontrol.verbose)
+        fprintf(stderr, "scontrol: the cluster is at %s\n", cluster_folder());
+    if (cluster_choice_check(scontrol.clusters, NULL, err) < 0)
         return -err->code;
     return dispatch(verbs, "keyword", &scontrol.invocation.line.operands, &scontrol.record, err);
 }

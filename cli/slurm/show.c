@@ -19,7 +19,7 @@ int show_jobs(const struct words *names, struct record *record, struct error *er
     if (jobs.count == 0 && names->count > 0)
         return error_set(err, ENOENT,
                          "Invalid job id specified; sacct shows jobs that ended long ago");
-    if (jobs.count == 0)
+    if (jobs.count == 0 && !record->is_quiet)
         fputs("No jobs in the system\n", record->stream);
     for (size_t i = 0; i < jobs.count; i++)
         record_job(record, &jobs.rows[i]);

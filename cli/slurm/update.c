@@ -33,7 +33,7 @@ static int read_word(const char *word, const char **values, struct error *err)
         values[key] = word + length + 1;
         return 0;
     }
-    return error_set(err, ENOTSUP, "updating %.*s is not supported; there is only " USAGE,
+    return error_set(err, ENOTSUP, "updating %.*s is not supported; give JobId=, or " USAGE,
                      (int)length, word);
 }
 

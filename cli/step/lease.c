@@ -123,7 +123,9 @@ static void tell_of_pauses(void *owner)
     lease->was_frozen = freezes;
     autofree char *nodes = job_node_list(status);
     terminal_restore(); /* So that Ctrl-C can end the wait. */
-    if (freezes)
+    if (freezes && status->is_suspended)
+        writer_say(lease->writer, "job %u is paused: an admin has suspended it", status->id);
+    else if (freezes)
         writer_say(lease->writer,
                    "job %u is paused: an owner has taken %s back. It goes on when the owner leaves",
                    status->id, nodes);

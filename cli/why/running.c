@@ -66,6 +66,9 @@ void tell_running(struct story *story)
     } else if (status->state == JOB_STATE__DISPLACED) {
         say(story, "%s is making way on %s for a job that has the first claim there.", story->title,
             nodes);
+    } else if (status->is_suspended) {
+        say(story, "%s is frozen on %s, since an admin has suspended it.", story->title, nodes);
+        say(story, "It keeps its memory, and goes on after scontrol resume.");
     } else if (status->state == JOB_STATE__FROZEN) {
         say(story, "%s was frozen on %s at %s, for a job that has the first claim there.",
             story->title, nodes, phrase_instant(status->preempt_time, story->now).text);

@@ -136,6 +136,8 @@ static void obey_while_whole(struct custody *custody, const Order *order)
         custody->grace_s = order->grace_s;
         if (custody->phase != FROZEN)
             freeze(custody, FROZEN, order->without_limit ? -1 : LONGEST_FREEZE_MS);
+        else if (order->without_limit)
+            custody->phase_deadline = 0;
         break;
     case ORDER__KIND__EXAMINE:
     case ORDER__KIND__CHECKPOINT:
@@ -286,6 +288,9 @@ void custody_obey(struct custody *custody, const Order *order)
     case ORDER__KIND__SIGNAL:
         if (custody->phase >= RUNNING && custody->phase != SAVING)
             signal_job(custody, (int)order->signal, order->target);
+        break;
+    case ORDER__KIND__TIME_LIMIT:
+        custody->assignment->launch->allocation->job->status->time_limit_s = order->time_limit_s;
         break;
     case ORDER__KIND__HURRY:
         hurry(custody, order);

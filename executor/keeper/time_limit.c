@@ -24,6 +24,10 @@ int64_t time_limit_enforce(struct custody *custody, int64_t now)
     int64_t limit = custody->running_since + (int64_t)status->time_limit_s * 1000 -
                     (status->run_ms - status->limit_base_ms);
     const WarningSignal *warning = request_of(custody)->warning;
+    /* A limit that has been raised since the warning brings another. */
+    if (warning && warning->lead_s &&
+        limit - (int64_t)warning->lead_s * 1000 > now + FOLLOWER_PATIENCE_MS)
+        custody->was_warned = false;
     if (warning && !custody->was_warned) {
         /* A script that is warned before its second line has had no chance to set a trap. */
         int64_t earliest = custody->running_since + 1000 - status->run_ms;

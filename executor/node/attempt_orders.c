@@ -133,8 +133,20 @@ void attempt_obey_early_orders(struct attempt *attempt)
     }
 }
 
+static void change_limit(struct attempt *attempt, const Order *order)
+{
+    if (attempt->stage == KEPT)
+        attempt_tell_keeper(attempt, order);
+    else if (attempt->launch)
+        MESSAGE_SET(attempt->launch->allocation->job->status, time_limit_s, order->time_limit_s);
+}
+
 void attempt_obey(struct attempt *attempt, const Order *order)
 {
+    if (order->kind == ORDER__KIND__TIME_LIMIT) {
+        change_limit(attempt, order);
+        return;
+    }
     drop_superseded(&attempt->early_orders, order);
     if (awaits_start(attempt, order))
         g_queue_push_tail(&attempt->early_orders, message_copy(order));

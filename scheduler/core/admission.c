@@ -1,4 +1,6 @@
 /* Accepting a submission, or saying why it could never run. */
+#include "scheduler/core/admission.h"
+
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
@@ -28,7 +30,7 @@ enum {
 #define MAX_FORESIGHT_MS (INT64_C(100) * 366 * 24 * 60 * 60 * 1000)
 static const uint64_t max_memory_mib = UINT64_C(1) << 36;
 
-static int check_bounds(const JobRequest *request, struct error *err)
+int admission_check_bounds(const JobRequest *request, struct error *err)
 {
     if (job_request__get_packed_size(request) > MAX_REQUEST_BYTES)
         return error_set(err, E2BIG, "the job's options are longer than the limit of %d KiB",
@@ -167,8 +169,8 @@ static int choose_partitions(struct core *core, struct submission *submission,
     return record->n_partitions ? 0 : -err->code;
 }
 
-static int check_wishes(const struct core *core, const struct submitter *submitter,
-                        const JobRequest *request, struct error *err)
+int admission_check_wishes(const struct core *core, const struct submitter *submitter,
+                           const JobRequest *request, struct error *err)
 {
     if (request->nice < 0 && !submitter->is_admin)
         return error_set(err, EPERM, "only an admin may give a job a negative --nice");
@@ -236,15 +238,12 @@ static int draft_submission(struct applicant *applicant, const struct submitter 
     return 0;
 }
 
-static int admit(struct applicant *applicant, const struct submitter *submitter,
-                 const JobRequest *request, struct error *err)
+static int find_place(struct applicant *applicant, const struct submitter *submitter,
+                      const JobRequest *request, struct error *err)
 {
     struct core *core = applicant->core;
     JobStatus *status = &applicant->status;
-    if (check_bounds(request, err) < 0 ||
-        check_array(core->site, request, &status->array_tasks, err) < 0 ||
-        check_wishes(core, submitter, request, err) < 0 || check_room_in_queue(core, err) < 0 ||
-        draft_submission(applicant, submitter, request, err) < 0 ||
+    if (draft_submission(applicant, submitter, request, err) < 0 ||
         submission_resolve_nodes(core, applicant->submission, err) < 0 ||
         choose_partitions(core, applicant->submission, submitter, err) < 0)
         return -err->code;
@@ -261,6 +260,27 @@ static int admit(struct applicant *applicant, const struct submitter *submitter,
                          "lower --time or --time-min",
                          format_instant(earliest).text);
     return 0;
+}
+
+static int admit(struct applicant *applicant, const struct submitter *submitter,
+                 const JobRequest *request, struct error *err)
+{
+    struct core *core = applicant->core;
+    if (admission_check_bounds(request, err) < 0 ||
+        check_array(core->site, request, &applicant->status.array_tasks, err) < 0 ||
+        admission_check_wishes(core, submitter, request, err) < 0 ||
+        check_room_in_queue(core, err) < 0)
+        return -err->code;
+    return find_place(applicant, submitter, request, err);
+}
+
+struct submission *admission_draft(struct core *core, const struct submitter *submitter,
+                                   const JobRequest *request, struct error *err)
+{
+    cleanup_with(applicant_clear) struct applicant applicant = { core, .status = JOB_STATUS__INIT };
+    if (find_place(&applicant, submitter, request, err) < 0)
+        return NULL;
+    return take_pointer(&applicant.submission);
 }
 
 int core_submit(struct core *core, int64_t now, const struct submitter *submitter,

@@ -1,10 +1,12 @@
-/* What users and admins do to jobs: cancel, signal, hold, release, requeue and checkpoint. */
+/* What users and admins do to jobs: cancel, signal, hold, release, requeue, suspend, resume and
+ * checkpoint. */
 #include <signal.h>
 
 #include "common/job_state.h"
 #include "common/message.h"
 #include "scheduler/core/ending.h"
 #include "scheduler/core/job.h"
+#include "scheduler/core/lifecycle.h"
 #include "scheduler/core/orders.h"
 #include "scheduler/core/saving.h"
 
@@ -21,12 +23,27 @@ static int set_hold(const struct command *command, struct job *job, bool held, s
     if (hold == HOLD__BY_ADMIN && !command->caller.is_admin)
         return held ? 0
                     : error_set(err, EPERM, "an admin holds it, and only an admin may release it");
-    bool is_own = job->submission->record->uid == command->caller.uid;
+    bool is_own = job->submission->record->uid == command->caller.uid ||
+                  command->request->action == CONTROL_JOBS__ACTION__USER_HOLD;
     Hold wanted = !held ? HOLD__NONE : is_own ? HOLD__BY_USER : HOLD__BY_ADMIN;
     if (wanted != hold) {
         JobStatus *status = job_edit(command->core, job);
         MESSAGE_SET(status, hold, wanted);
+        if (status->state == JOB_STATE__PENDING)
+            status->has_is_suspended = status->is_suspended = false;
         job_commit(command->core, job);
+    }
+    return 0;
+}
+
+static int check_reach(const struct command *command, const struct job *job, struct error *err)
+{
+    if (job_is_saving(job))
+        return error_set(err, EINVAL, "it is being checkpointed");
+    for (size_t i = 0; i < job->status->n_shares; i++) {
+        const Share *share = job->status->shares[i];
+        if (!share->has_ended && !node_named(command->core, share->node)->up)
+            return error_set(err, EINVAL, "its node %s is not responding", share->node);
     }
     return 0;
 }
@@ -38,18 +55,58 @@ static int send_signal(const struct command *command, const struct job *job, str
         return error_set(err, EINVAL, "there is no signal %u", signal);
     if (job->status->state != JOB_STATE__RUNNING && job->status->state != JOB_STATE__COMPLETING)
         return error_set(err, EINVAL, "it is not running");
-    if (job_is_saving(job))
-        return error_set(err, EINVAL, "it is being checkpointed");
-    for (size_t i = 0; i < job->status->n_shares; i++) {
-        const Share *share = job->status->shares[i];
-        if (!share->has_ended && !node_named(command->core, share->node)->up)
-            return error_set(err, EINVAL, "its node %s is not responding", share->node);
-    }
+    if (check_reach(command, job, err) < 0)
+        return -err->code;
     Order order = ORDER__INIT;
     order.kind = ORDER__KIND__SIGNAL;
     MESSAGE_SET(&order, signal, signal);
     MESSAGE_SET(&order, target, command->request->target);
     job_tell_nodes(command->core, job, (struct action){ .kind = ACTION_ORDER, .order = order });
+    return 0;
+}
+
+static int requeue(const struct command *command, struct job *job, struct error *err)
+{
+    if (job->submission->record->request->interactive)
+        return error_set(err, EINVAL, "it is interactive, and has no script to start again");
+    if (!job->submission->record->request->requeue)
+        return error_set(err, EINVAL, "it was submitted with --no-requeue");
+    if (command->request->action == CONTROL_JOBS__ACTION__REQUEUE_HOLD)
+        set_hold(command, job, true, err);
+    job_stop(command->core, command->now, job, STOP_CAUSE__RESTART, command->caller.uid);
+    return 0;
+}
+
+/* This and the next succeed if there is nothing to do, since a request may come twice. */
+static int suspend(const struct command *command, struct job *job, struct error *err)
+{
+    const JobStatus *status = job->status;
+    if (!command->caller.is_admin)
+        return error_set(err, EPERM, "only an admin may suspend a job");
+    if (status->is_suspended)
+        return 0;
+    if (status->state != JOB_STATE__RUNNING && status->state != JOB_STATE__FROZEN)
+        return error_set(err, EINVAL, "it is not running");
+    if (status->image)
+        return error_set(err, EINVAL, "it is still resuming from its last checkpoint");
+    if (check_reach(command, job, err) < 0)
+        return -err->code;
+    job_suspend(command->core, command->now, job);
+    return 0;
+}
+
+/* It thaws as any frozen job does, once its CPUs are free. */
+static int resume(const struct command *command, struct job *job, struct error *err)
+{
+    if (!command->caller.is_admin)
+        return error_set(err, EPERM, "only an admin may resume a job");
+    if (!job->status->is_suspended)
+        return job_has_attempt(job) ? 0 : error_set(err, EINVAL, "it is not suspended");
+    JobStatus *status = job_edit(command->core, job);
+    status->has_is_suspended = status->is_suspended = false;
+    if (status->state == JOB_STATE__PENDING)
+        MESSAGE_SET(status, hold, HOLD__NONE);
+    job_commit(command->core, job);
     return 0;
 }
 
@@ -62,16 +119,17 @@ static int apply(const struct command *command, struct job *job, struct error *e
     case CONTROL_JOBS__ACTION__SIGNAL:
         return send_signal(command, job, err);
     case CONTROL_JOBS__ACTION__HOLD:
+    case CONTROL_JOBS__ACTION__USER_HOLD:
         return set_hold(command, job, true, err);
     case CONTROL_JOBS__ACTION__RELEASE:
         return set_hold(command, job, false, err);
     case CONTROL_JOBS__ACTION__REQUEUE:
-        if (job->submission->record->request->interactive)
-            return error_set(err, EINVAL, "it is interactive, and has no script to start again");
-        if (!job->submission->record->request->requeue)
-            return error_set(err, EINVAL, "it was submitted with --no-requeue");
-        job_stop(command->core, command->now, job, STOP_CAUSE__RESTART, command->caller.uid);
-        return 0;
+    case CONTROL_JOBS__ACTION__REQUEUE_HOLD:
+        return requeue(command, job, err);
+    case CONTROL_JOBS__ACTION__SUSPEND:
+        return suspend(command, job, err);
+    case CONTROL_JOBS__ACTION__RESUME:
+        return resume(command, job, err);
     case CONTROL_JOBS__ACTION__CHECKPOINT:
         return saving_ask(command->core, job, DEPARTURE__ASKED, err);
     default:
@@ -88,6 +146,8 @@ static struct job *narrow(const struct command *command, struct job *job,
     ControlJobs__Action action = command->request->action;
     Hold hold = job->status->hold;
     bool changes = action == CONTROL_JOBS__ACTION__CANCEL || action == CONTROL_JOBS__ACTION__HOLD ||
+                   action == CONTROL_JOBS__ACTION__USER_HOLD ||
+                   action == CONTROL_JOBS__ACTION__REQUEUE_HOLD ||
                    (action == CONTROL_JOBS__ACTION__RELEASE && hold != HOLD__NONE);
     if (!changes || job_state_is_final(job->status->state))
         return job;

@@ -217,6 +217,16 @@ void core_jobs_named(const struct core *core, uint32_t id, GArray *ids)
         g_array_append_val(ids, ((struct job *)item->data)->id);
 }
 
+const Submission *core_find_submission(const struct core *core, uint32_t id)
+{
+    const struct submission *submission =
+        g_hash_table_lookup(core->submissions, GUINT_TO_POINTER(id));
+    if (submission)
+        id = ((const struct job *)submission->jobs.head->data)->id;
+    const struct job *job = job_find(core, id);
+    return job ? job->submission->record : NULL;
+}
+
 bool core_submission_is_active(const struct core *core, uint32_t id)
 {
     const struct submission *submission =

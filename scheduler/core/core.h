@@ -58,6 +58,11 @@ struct caller {
 GPtrArray *core_control(struct core *core, int64_t now, struct caller caller,
                         const ControlJobs *request);
 
+/* The submitter is the job's user, but is_admin tells of the caller, who must be one of the two.
+ * A refusal changes nothing. */
+int core_update(struct core *core, int64_t now, const struct submitter *submitter,
+                const UpdateJob *update, struct error *err);
+
 /* Changes all of the nodes or none. The caller must be an admin. */
 int core_control_nodes(struct core *core, int64_t now, struct caller caller,
                        const ControlNodes *request, struct error *err);
@@ -81,7 +86,8 @@ int64_t core_next_tick(const struct core *core);
 
 enum action_kind {
     ACTION_RECORD_JOB,
-    ACTION_RECORD_NODE, /* Its Drain has come, changed or gone. */
+    ACTION_RECORD_SUBMISSION, /* The job's, which has been updated. */
+    ACTION_RECORD_NODE,       /* Its Drain has come, changed or gone. */
     ACTION_RECORD_USAGE,
     ACTION_LAUNCH,
     ACTION_ORDER,
@@ -141,6 +147,9 @@ void core_describe_usage(const struct core *core, uint32_t index, Consumption *o
 
 /* Adds the totals of its request to a job that the core has let go of, if it has no shares. */
 void core_add_totals(struct core *core, JobInfo *job);
+
+/* The submission that the id names, or else that of the job with this id. May return NULL. */
+const Submission *core_find_submission(const struct core *core, uint32_t id);
 
 /* The lowest id of a job above `after`, or 0. */
 uint32_t core_next_job(const struct core *core, uint32_t after);

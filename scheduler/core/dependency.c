@@ -215,7 +215,7 @@ static void tell_watchers(struct core *core, uint32_t named, const struct job *j
         g_hash_table_remove(core->dependents, GUINT_TO_POINTER(named));
 }
 
-static void release_if_first_of_name(struct core *core, struct submission *submission)
+void release_if_first_of_name(struct core *core, struct submission *submission)
 {
     if (!submission || !submission->is_singleton || !is_oldest_namesake(submission))
         return;
@@ -236,12 +236,8 @@ void dependencies_hear_of(struct core *core, const struct job *job)
     if (job->id != submission->id)
         tell_watchers(core, job->id, job, job_state_is_final(job->status->state));
     tell_watchers(core, submission->id, job, submission->unfinished == 0);
-    if (submission->unfinished)
-        return;
-    bool was_oldest = is_oldest_namesake(submission);
-    struct submission *oldest = namesakes_remove(core, submission);
-    if (was_oldest)
-        release_if_first_of_name(core, oldest);
+    if (submission->unfinished == 0)
+        dependencies_leave_name(core, submission);
 }
 
 static struct watch watch_for(const JobRequest *request, uint32_t submission, size_t index)
@@ -262,7 +258,8 @@ static bool is_under_way(const struct core *core, uint32_t id)
 
 void dependencies_watch(struct core *core, struct submission *submission)
 {
-    namesakes_add(core, submission);
+    if (!submission->older)
+        namesakes_add(core, submission);
     const JobRequest *request = submission->record->request;
     for (size_t i = 0; i < request->n_dependencies; i++) {
         void *named = GUINT_TO_POINTER(request->dependencies[i]->job);
@@ -278,6 +275,28 @@ void dependencies_watch(struct core *core, struct submission *submission)
         struct watch watch = watch_for(request, submission->id, i);
         g_array_append_val(watches, watch);
     }
+}
+
+void dependencies_unwatch(struct core *core, struct submission *submission)
+{
+    const JobRequest *request = submission->record->request;
+    for (size_t i = 0; i < request->n_dependencies; i++) {
+        GArray *watches =
+            g_hash_table_lookup(core->dependents, GUINT_TO_POINTER(request->dependencies[i]->job));
+        for (unsigned w = watches ? watches->len : 0; w-- > 0;)
+            if (g_array_index(watches, struct watch, w).submission == submission->id)
+                g_array_remove_index(watches, w);
+    }
+    submission->is_singleton = false;
+}
+
+void dependencies_leave_name(struct core *core, struct submission *submission)
+{
+    bool was_oldest = is_oldest_namesake(submission);
+    struct submission *oldest = namesakes_remove(core, submission);
+    submission->older = submission->younger = NULL;
+    if (was_oldest)
+        release_if_first_of_name(core, oldest);
 }
 
 static const GPtrArray *ended_under(const struct submitter *submitter, uint32_t id)
@@ -352,6 +371,24 @@ int dependencies_check(const struct core *core, const JobRequest *request,
         if (dependency->kind != KIND(SINGLETON) &&
             check_dependency(core, dependency, submitter, err) < 0)
             return error_prefix(err, "--dependency");
+    }
+    return 0;
+}
+
+int dependencies_check_cycle(const struct core *core, uint32_t id, const JobRequest *request,
+                             struct error *err)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GQueue) open = g_queue_new();
+    for (; request; request = g_queue_pop_head(open)) {
+        for (size_t i = 0; i < request->n_dependencies; i++) {
+            const Submission *named = core_find_submission(core, request->dependencies[i]->job);
+            if (named && named->id == id)
+                return error_set(err, ELOOP, "the job would wait for itself");
+            if (named && submission_with(core, named->id)->unstarted &&
+                g_hash_table_add(seen, GUINT_TO_POINTER(named->id)))
+                g_queue_push_tail(open, named->request);
+        }
     }
     return 0;
 }

@@ -11,6 +11,18 @@ int dependencies_check(const struct core *core, const JobRequest *request,
 /* For a submission that has joined the core, anew or after a restart, and has not ended. */
 void dependencies_watch(struct core *core, struct submission *submission);
 
+/* For a submission whose record is about to change: the first undoes dependencies_watch() but for
+ * its place among its namesakes, which the second gives up. */
+void dependencies_unwatch(struct core *core, struct submission *submission);
+void dependencies_leave_name(struct core *core, struct submission *submission);
+
+/* Meets its singleton dependency, if it has no older namesake. Accepts NULL. */
+void release_if_first_of_name(struct core *core, struct submission *submission);
+
+/* Refuses a request with which the submission of this id would wait for itself. */
+int dependencies_check_cycle(const struct core *core, uint32_t id, const JobRequest *request,
+                             struct error *err);
+
 /* For a new one: marks what has happened before it came. */
 void dependencies_catch_up(struct core *core, struct submission *submission,
                            const struct submitter *submitter);

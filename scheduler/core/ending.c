@@ -40,6 +40,8 @@ static void wait_again(struct core *core, struct job *job)
     status->has_stop_cause = false;
     status->stop_cause = STOP_CAUSE__NONE_GIVEN;
     MESSAGE_SET(status, wait_status, 0);
+    if (status->is_suspended)
+        MESSAGE_SET(status, hold, HOLD__BY_ADMIN);
     if (!status->image) {
         status_clear_shares(status);
         status->has_start_time = false;

@@ -81,6 +81,17 @@ void job_freeze(struct core *core, int64_t now, struct job *job)
     job_order_parts(core, job);
 }
 
+void job_suspend(struct core *core, int64_t now, struct job *job)
+{
+    JobStatus *status = job_edit(core, job);
+    if (status->state != JOB_STATE__FROZEN)
+        MESSAGE_SET(status, preempt_time, now);
+    status->state = JOB_STATE__FROZEN;
+    MESSAGE_SET(status, is_suspended, true);
+    job_commit(core, job);
+    job_order_parts(core, job);
+}
+
 void job_thaw(struct core *core, int64_t now, struct job *job)
 {
     JobStatus *status = job_edit(core, job);

@@ -23,5 +23,8 @@ void job_displace(struct core *core, int64_t now, struct job *job);
 void job_freeze(struct core *core, int64_t now, struct job *job);
 void job_thaw(struct core *core, int64_t now, struct job *job);
 
+/* Freezes a running or frozen job until an admin says otherwise. Any job may have its CPUs. */
+void job_suspend(struct core *core, int64_t now, struct job *job);
+
 /* Its attempt runs, so the image that it resumed from, if any, is spent. */
 void job_note_started(struct core *core, int64_t now, struct job *job);

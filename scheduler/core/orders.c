@@ -52,6 +52,16 @@ void job_tell_nodes(struct core *core, const struct job *job, struct action acti
             job_tell_node(core, job, share, action);
 }
 
+void job_tell_limit(struct core *core, const struct job *job, uint32_t share)
+{
+    if (!job->status->limit_was_changed || job->status->shares[share]->has_ended)
+        return;
+    Order order = ORDER__INIT;
+    order.kind = ORDER__KIND__TIME_LIMIT;
+    MESSAGE_SET(&order, time_limit_s, job->status->time_limit_s);
+    job_tell_node(core, job, share, (struct action){ .kind = ACTION_ORDER, .order = order });
+}
+
 bool job_is_being_saved(const struct job *job)
 {
     const JobStatus *status = job->status;
@@ -142,7 +152,7 @@ void job_order_part(struct core *core, const struct job *job, uint32_t share)
         order.kind = ORDER__KIND__STOP;
     } else if (status->state == JOB_STATE__FROZEN) {
         order.kind = ORDER__KIND__FREEZE;
-        MESSAGE_SET(&order, without_limit, job_gets_suspended(job));
+        MESSAGE_SET(&order, without_limit, status->is_suspended || job_gets_suspended(job));
     } else if (job_is_saving(job)) {
         fill_saving_order(status, share, &order);
     } else if (status->state == JOB_STATE__DISPLACED) {

@@ -21,6 +21,9 @@ void job_tell_nodes(struct core *core, const struct job *job, struct action acti
 void job_order_part(struct core *core, const struct job *job, uint32_t share);
 void job_order_parts(struct core *core, const struct job *job);
 
+/* Tells a part of a time limit that has changed since its launch. It may be repeated. */
+void job_tell_limit(struct core *core, const struct job *job, uint32_t share);
+
 /* Whether its script is being checkpointed because another of its parts never started. */
 bool job_is_being_saved(const struct job *job);
 

@@ -160,6 +160,7 @@ static void settle_hello(struct core *core, int64_t now, struct node *node, cons
         struct job *job = job_attempting(core, node, id);
         if (job) {
             g_hash_table_add(attempting, job);
+            job_tell_limit(core, job, job_share_on(job, node));
             if (job->status->state == JOB_STATE__RUNNING)
                 g_ptr_array_add(running, job);
             else
@@ -230,12 +231,7 @@ void core_restore_begin(struct core *core, int64_t now)
 
 void core_restore_submission(struct core *core, Submission *record)
 {
-    struct submission *submission = submission_new(record);
-    struct error err;
-    /* One whose nodes, partitions or QOS have left the configuration waits in no queue. */
-    if (submission_resolve_nodes(core, submission, &err) == 0)
-        submission_resolve_queues(core, submission);
-    submission_join(core, submission);
+    submission_settle_in(core, submission_new(record));
 }
 
 void core_restore_job(struct core *core, uint32_t submission, JobStatus *status,

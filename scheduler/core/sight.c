@@ -56,7 +56,7 @@ bool yield_to_frozen(const struct queue *queue, const struct node *node, struct 
 {
     for (unsigned i = 0; node->frozen && i < node->tenants->len; i++) {
         const struct job *tenant = node_tenant(node, i).job;
-        if (tenant->status->state != JOB_STATE__FROZEN ||
+        if (!job_awaits_thaw(tenant->status) ||
             (tenant->queue && tenant->queue->rank < queue->rank))
             continue;
         /* Victims are chosen by what is really free. */

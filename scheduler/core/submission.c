@@ -19,41 +19,67 @@ static uint64_t hash_of(const char *name)
     return hash;
 }
 
-struct submission *submission_new(Submission *record)
+static void derive_from_record(struct submission *submission)
 {
-    const JobRequest *request = record->request;
-    struct submission *submission = xcalloc(1, sizeof *submission);
-    *submission = (struct submission){
-        .record = record,
-        .id = record->id,
-        .uid = record->uid,
-        .name_hash = hash_of(request->name),
-        .nice = request->nice,
-        .priority = request->priority,
-    };
-    if (!request->array_tasks)
-        return submission;
-    submission->array = xcalloc(1, sizeof *submission->array);
-    submission->array->by_task = g_hash_table_new(NULL, NULL);
-    if (request->array_throttle) {
+    const JobRequest *request = submission->record->request;
+    submission->name_hash = hash_of(request->name);
+    submission->nice = request->nice;
+    submission->priority = request->priority;
+    if (submission->array && request->array_throttle) {
         submission->array->ready = g_tree_new(job_compare);
         submission->array->in_line = g_ptr_array_new();
     }
+}
+
+struct submission *submission_new(Submission *record)
+{
+    struct submission *submission = xcalloc(1, sizeof *submission);
+    *submission = (struct submission){ .record = record, .id = record->id, .uid = record->uid };
+    if (record->request->array_tasks) {
+        submission->array = xcalloc(1, sizeof *submission->array);
+        submission->array->by_task = g_hash_table_new(NULL, NULL);
+    }
+    derive_from_record(submission);
     return submission;
+}
+
+static void drop_record(struct core *core, struct submission *submission)
+{
+    filter_release(core, take_pointer(&submission->filter));
+    if (submission->array) {
+        g_clear_pointer(&submission->array->ready, g_tree_unref);
+        g_clear_pointer(&submission->array->in_line, g_ptr_array_unref);
+    }
+    if (submission->queues != &submission->only_queue)
+        free(submission->queues);
+    submission->queues = NULL;
+    submission->queue_count = 0;
+    message_free(take_pointer(&submission->record));
+}
+
+void submission_settle_in(struct core *core, struct submission *submission)
+{
+    struct error err;
+    if (submission_resolve_nodes(core, submission, &err) == 0)
+        submission_resolve_queues(core, submission);
+    submission_join(core, submission);
+}
+
+void submission_replace_record(struct core *core, struct submission *submission, Submission *record)
+{
+    g_hash_table_remove(core->throttled, GUINT_TO_POINTER(submission->id));
+    drop_record(core, submission);
+    submission->record = record;
+    derive_from_record(submission);
+    submission_settle_in(core, submission);
 }
 
 void submission_free(struct core *core, struct submission *submission)
 {
-    filter_release(core, submission->filter);
-    if (submission->array) {
+    drop_record(core, submission);
+    if (submission->array)
         g_hash_table_unref(submission->array->by_task);
-        g_clear_pointer(&submission->array->ready, g_tree_unref);
-        g_clear_pointer(&submission->array->in_line, g_ptr_array_unref);
-    }
     free(submission->array);
-    if (submission->queues != &submission->only_queue)
-        free(submission->queues);
-    message_free(submission->record);
     free(submission);
 }
 

@@ -17,6 +17,14 @@ void submission_resolve_queues(struct core *core, struct submission *submission)
 /* Enters it in the core's table, and under its account. */
 void submission_join(struct core *core, struct submission *submission);
 
+/* The last three, for a record that was admitted earlier. One whose nodes, partitions or QOS have
+ * left the configuration waits in no queue. */
+void submission_settle_in(struct core *core, struct submission *submission);
+
+/* Takes the record. All its jobs that have not ended are being edited, and it is not watched. */
+void submission_replace_record(struct core *core, struct submission *submission,
+                               Submission *record);
+
 /* These return NULL if the QOS, or the partition, has left the configuration. */
 const struct qos *submission_qos(const struct core *core, const struct submission *submission);
 struct queue *submission_queue_in(struct core *core, const struct submission *submission,

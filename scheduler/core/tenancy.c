@@ -140,9 +140,9 @@ void job_index_attempt(struct core *core, struct job *job, bool present)
     else if (quota)
         move_out(core, quota, job);
 
-    if (status->state == JOB_STATE__FROZEN && present)
+    if (job_awaits_thaw(status) && present)
         g_tree_insert(core->frozen, job, job);
-    else if (status->state == JOB_STATE__FROZEN)
+    else if (job_awaits_thaw(status))
         g_tree_remove(core->frozen, job);
     int64_t exempt = present && job->queue ? exempt_until(core, job) : 0;
     job_set_alarm(core, job, exempt > core->now ? exempt : 0);

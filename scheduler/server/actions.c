@@ -39,6 +39,9 @@ static void perform(struct server *server, const struct action *action, GHashTab
         batch_put_job(batch, job.submission, job.status);
         watchers_tell(server->watchers, &job);
         break;
+    case ACTION_RECORD_SUBMISSION:
+        batch_put_submission(batch, job.submission);
+        break;
     case ACTION_LAUNCH:
         nodes_launch(server->nodes, action, &job);
         break;

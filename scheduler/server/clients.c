@@ -113,6 +113,19 @@ struct caller caller_of(const struct client *client)
     return (struct caller){ .uid = uid, .is_admin = uid == 0 || uid == geteuid() };
 }
 
+const Submission *client_own_submission(const struct client *client, uint32_t id, struct error *err)
+{
+    const Submission *submission = core_find_submission(client->server->core, id);
+    struct caller caller = caller_of(client);
+    if (!submission)
+        error_set(err, ENOENT, "there is no such job");
+    else if (submission->uid != caller.uid && !caller.is_admin)
+        error_set(err, EPERM, "it belongs to %s", submission->user);
+    else
+        return submission;
+    return NULL;
+}
+
 static void serve_control_jobs(struct client *client)
 {
     struct server *server = client->server;
@@ -153,6 +166,8 @@ static void (*const servers[])(struct client *client) = {
     [REQUEST__KIND_DESCRIBE_CLUSTER] = serve_describe_cluster,
     [REQUEST__KIND_DESCRIBE_USER] = serve_describe_user,
     [REQUEST__KIND_CONTROL_JOBS] = serve_control_jobs,
+    [REQUEST__KIND_UPDATE_JOB] = serve_update_job,
+    [REQUEST__KIND_READ_SCRIPT] = serve_read_script,
     [REQUEST__KIND_AWAIT_JOB] = serve_await_job,
     [REQUEST__KIND_WATCH_JOB] = serve_watch_job,
     [REQUEST__KIND_CONTROL_NODES] = serve_control_nodes,

@@ -37,6 +37,10 @@ void client_send(struct client *client, const void *reply, bool more);
 
 struct caller caller_of(const struct client *client);
 
+/* As core_find_submission(), but only if it is the caller's, or the caller is an admin. */
+const Submission *client_own_submission(const struct client *client, uint32_t id,
+                                        struct error *err);
+
 void client_refuse(struct client *client, const struct error *err);
 
 /* Copies the reply, and sends it once all changes so far are durable. Needs a flush to follow. */
@@ -48,6 +52,8 @@ void client_when_drained(struct client *client, void (*function)(void *argument)
 
 /* Each of these serves client->request, which is of its kind. */
 void serve_submit(struct client *client);
+void serve_update_job(struct client *client);
+void serve_read_script(struct client *client);
 void serve_list_jobs(struct client *client);
 void serve_describe_cluster(struct client *client);
 void serve_describe_user(struct client *client);

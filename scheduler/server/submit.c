@@ -83,6 +83,14 @@ struct submissions *submissions_new(struct server *server)
     return submissions;
 }
 
+static int check_options(const JobRequest *request, struct error *err)
+{
+    if (request->n_dependencies > MAX_DEPENDENCIES)
+        return error_set(err, E2BIG, "a job may have at most %d dependencies; wait for an array",
+                         MAX_DEPENDENCIES);
+    return mail_check_request(request, err);
+}
+
 static int check_submit(const Submit *submit, const struct user *user, uid_t uid, struct error *err)
 {
     if (!user)
@@ -103,10 +111,7 @@ static int check_submit(const Submit *submit, const struct user *user, uid_t uid
         return error_set(err, E2BIG,
                          "the environment and arguments are past the limit of %d MiB; use --export",
                          MAX_CONTEXT_BYTES >> 20);
-    if (request->n_dependencies > MAX_DEPENDENCIES)
-        return error_set(err, E2BIG, "a job may have at most %d dependencies; wait for an array",
-                         MAX_DEPENDENCIES);
-    return mail_check_request(submit->request, err);
+    return check_options(request, err);
 }
 
 static GHashTable *read_ended(struct store *store, const JobRequest *request)
@@ -135,9 +140,9 @@ static void submitter_clear(struct submitter *submitter)
     g_clear_pointer(&submitter->ended, g_hash_table_unref);
 }
 
-static struct submitter submitter_of(const struct client *client, const struct user *user)
+static struct submitter submitter_of(const struct client *client, const struct user *user,
+                                     const JobRequest *request)
 {
-    const JobRequest *request = client->request->submit->request;
     return (struct submitter){
         .uid = user->identity->uid,
         .gid = user->identity->gid,
@@ -151,7 +156,8 @@ static struct submitter submitter_of(const struct client *client, const struct u
 
 static void try_out(struct client *client, const struct user *user)
 {
-    cleanup_with(submitter_clear) struct submitter submitter = submitter_of(client, user);
+    cleanup_with(submitter_clear) struct submitter submitter =
+        submitter_of(client, user, client->request->submit->request);
     struct error err;
     automessage JobInfo *job = core_try(client->server->core, wall_clock_ms(), &submitter,
                                         client->request->submit->request, &err);
@@ -177,7 +183,8 @@ static int enqueue(const struct client *client, const struct user *user, uint32_
         return 0;
     }
 
-    cleanup_with(submitter_clear) struct submitter submitter = submitter_of(client, user);
+    cleanup_with(submitter_clear) struct submitter submitter =
+        submitter_of(client, user, submit->request);
     if (core_submit(server->core, wall_clock_ms(), &submitter, submit->request, id, err) < 0)
         return -err->code;
     JobInfo job;
@@ -221,4 +228,42 @@ void serve_submit(struct client *client)
 {
     directory_look_up(client->server->submissions->directory, client->credentials.uid,
                       client->credentials.gid, on_identified, client_ref(client));
+}
+
+static int update_job(const struct client *client, const struct user *user, struct error *err)
+{
+    const UpdateJob *update = client->request->update_job;
+    if (!user)
+        return error_set(err, EPERM, "the scheduler's host no longer knows its user");
+    if (check_options(update->values, err) < 0)
+        return -err->code;
+    cleanup_with(submitter_clear) struct submitter submitter =
+        submitter_of(client, user, update->values);
+    return core_update(client->server->core, wall_clock_ms(), &submitter, update, err);
+}
+
+static void on_job_user_identified(const struct user *user, void *argument)
+{
+    struct client *client = argument;
+    struct error err;
+    if (update_job(client, user, &err) < 0) {
+        client_refuse(client, &err);
+    } else {
+        client_reply_after_commit(client, &(Reply)REPLY__INIT);
+        server_act(client->server);
+    }
+    client_unref(client);
+}
+
+/* It is admitted anew for its own user, whoever asks. */
+void serve_update_job(struct client *client)
+{
+    struct error err;
+    const Submission *submission =
+        client_own_submission(client, client->request->update_job->job->id, &err);
+    if (submission)
+        directory_look_up(client->server->submissions->directory, submission->uid, submission->gid,
+                          on_job_user_identified, client_ref(client));
+    else
+        client_refuse(client, &err);
 }

@@ -26,6 +26,7 @@ bool batch_is_empty(const struct batch *batch);
 void batch_add_submission(struct batch *batch, const Submission *record, ProtobufCBinaryData token,
                           ProtobufCBinaryData script, const JobContext *context);
 void batch_put_job(struct batch *batch, const Submission *submission, const JobStatus *status);
+void batch_put_submission(struct batch *batch, const Submission *record); /* Updates one. */
 
 void batch_put_steps(struct batch *batch, const AttemptEnd *end);
 

@@ -121,6 +121,25 @@ void batch_add_submission(struct batch *batch, const Submission *record, Protobu
     g_array_append_val(batch->changes, change);
 }
 
+static bool update_submission(struct database *database, const struct change *change)
+{
+    autoreset sqlite3_stmt *update =
+        database_prepare(database, "UPDATE submissions SET record = ?2 WHERE id = ?1");
+    sqlite3_bind_int64(update, 1, change->submission);
+    bind_bytes(update, 2, change->record);
+    return run(update);
+}
+
+void batch_put_submission(struct batch *batch, const Submission *record)
+{
+    struct change change = {
+        .apply = update_submission,
+        .submission = record->id,
+        .record = message_pack(record),
+    };
+    g_array_append_val(batch->changes, change);
+}
+
 static bool upsert_job(struct database *database, const struct change *change)
 {
     autoreset sqlite3_stmt *upsert = database_prepare(

@@ -188,7 +188,9 @@ bool displaces(const struct cluster *cluster, struct standing claimant, struct s
 static bool order_makes_way(const struct record *record, const Order *order)
 {
     const JobStatus *now = record->status, *before = record->former;
-    if (order->kind == ORDER__KIND__SIGNAL || order->kind == ORDER__KIND__STOP ||
+    if (order->kind == ORDER__KIND__TIME_LIMIT ||
+        (order->kind == ORDER__KIND__FREEZE && now->is_suspended) ||
+        order->kind == ORDER__KIND__SIGNAL || order->kind == ORDER__KIND__STOP ||
         order->kind == ORDER__KIND__THAW || order->departure != DEPARTURE__STAYS || !before ||
         before->state == JOB_STATE__DISPLACED)
         return false;
@@ -233,6 +235,11 @@ static void perform_batch(struct cluster *cluster)
         if (action->kind == ACTION_RECORD_JOB && !g_hash_table_contains(stored, key)) {
             g_hash_table_add(stored, key);
             store_job(cluster, action->job);
+        }
+        if (action->kind == ACTION_RECORD_SUBMISSION) {
+            const Submission *record = info_of(cluster, action->job).submission;
+            g_hash_table_insert(cluster->submissions, GUINT_TO_POINTER(record->id),
+                                message_copy(record));
         }
         if (action->kind == ACTION_RECORD_NODE)
             store_node(cluster, action->node);

@@ -56,7 +56,7 @@ struct attempt {
     bool has_started, gave_up_cpus, has_finding;
     int order;    /* The last Order__Kind other than a signal, or NO_ORDER. */
     Order detail; /* All of that order. */
-    uint32_t round, signal;
+    uint32_t round, signal, new_limit_s;
     Finding finding;
     AttemptEnd__Outcome outcome;
 
@@ -164,6 +164,15 @@ uint32_t submit_wish(struct cluster *cluster, struct wish wish);
 /* What core_try() says. */
 JobInfo *try_out_wish(struct cluster *cluster, struct wish wish);
 #define try_out(cluster, ...) try_out_wish(cluster, (struct wish){ __VA_ARGS__ })
+
+/* Sets these fields of JobRequest, with commas, as the wish has them. Its user is the job's, and
+ * its array names the tasks to change. Returns 0 or a negative errno. */
+int update_wish(struct cluster *cluster, bool by_admin, uint32_t id, const char *fields,
+                struct wish wish);
+#define update(cluster, id, fields, ...)                                                           \
+    update_wish(cluster, false, id, fields, (struct wish){ __VA_ARGS__ })
+#define update_as_admin(cluster, id, fields, ...)                                                  \
+    update_wish(cluster, true, id, fields, (struct wish){ __VA_ARGS__ })
 
 /* tasks may be NULL. A signal is SIGUSR1. Returns SUCCESS or a ControlFailure__Cause. */
 int control_as(struct cluster *cluster, uint32_t uid, ControlJobs__Action action, uint32_t id,

@@ -125,7 +125,7 @@ static void check_task(const struct cluster *c, uint32_t job, uint32_t task)
         fail_msg("job %u is eligible too soon", job);
     if (status->has_eligible_time)
         return;
-    assert_int_equal(status->attempt, 0);
+    assert_true(status->state == JOB_STATE__PENDING && !status->image);
     assert_false(verdict == DOOMED && (request->dies_with_dependency || request->interactive));
     if (status->hold != HOLD__NONE)
         return;

@@ -19,6 +19,7 @@ static bool is_crowded; /* Its queue is long, and jobs mostly run to their limit
 /* How often the histories have reached the rarer places. */
 static struct {
     unsigned thaws, faulty_nodes, dumps, dumps_of_first, dumps_of_all, refusals, barriers, limits;
+    unsigned updates;
 } seen;
 
 static void append_policy(GString *config)
@@ -126,6 +127,32 @@ static void submit_something(struct cluster *c)
         assert_int_equal(accepted, possible);
 }
 
+/* The checks take a throttle, a deadline and an earlier namesake to have held from the start, and
+ * every wait to end. So updates keep to that. */
+static void update_something(struct cluster *c, uint32_t id)
+{
+    const Submission *submission = submission_of(c, id);
+    struct wish wish = random_wish();
+    add_claims_to_time(&wish);
+    wish.user = submission->uid == ADA ? NULL : submission->user;
+    wish.array = NULL;
+    wish.throttle = submission->request->array_throttle && one_in(2) ? 0 : 6;
+    autofree char *name = xasprintf("new%u", seen.updates);
+    wish.name = name;
+    const char *fields =
+        PICK("partitions", "qos", "name", "nice", "array_throttle", "begin_time", "time_limit_s",
+             "min_nodes,max_nodes,tasks,cpus_per_task", "memory_per_node_mib,memory_per_cpu_mib",
+             "required_nodes,excluded_nodes", "dependencies", "dependencies");
+    autofree char *after = strcmp(fields, "dependencies") == 0 && submission->id > 1 && !one_in(4)
+                               ? xasprintf("%s:%u", PICK("afterany", "afterok"),
+                                           submission_of(c, 1 + roll(submission->id - 1))->id)
+                               : NULL;
+    wish.after = after;
+    if (strcmp(fields, "time_limit_s") == 0 && submission->request->has_deadline)
+        return;
+    seen.updates += update_wish(c, one_in(2), submission->id, fields, wish) == 0;
+}
+
 static void control_something(struct cluster *c)
 {
     uint32_t newest = c->records->len;
@@ -136,10 +163,18 @@ static void control_something(struct cluster *c)
     if (tasks)
         id = record_of(c, id)->submission;
     uint32_t uid = one_in(5) ? ROOT : submission_of(c, id)->uid;
-    ControlJobs__Action action = (ControlJobs__Action)roll(CONTROL(CHECKPOINT) + 1);
-    for (uint32_t each = id; action == CONTROL(REQUEUE) && each <= newest; each++)
+    ControlJobs__Action action = (ControlJobs__Action)roll(CONTROL(RESUME) + 1);
+    bool requeues = action == CONTROL(REQUEUE) || action == CONTROL(REQUEUE_HOLD);
+    uid = action >= CONTROL(SUSPEND) ? ROOT : uid;
+    for (uint32_t each = id; requeues && each <= newest; each++)
         record_of(c, each)->has_mishap |= each == id || record_of(c, each)->submission == id;
     control_as(c, uid, action, id, tasks);
+}
+
+static void update_recent(struct cluster *c)
+{
+    if (c->records->len)
+        update_something(c, c->records->len - roll(MIN(c->records->len, 8)));
 }
 
 static void checkpoint_something(struct cluster *c)
@@ -341,6 +376,8 @@ static void play_crowded_event(struct cluster *c)
         ask_something(c);
     else if (kind < 33)
         wait_for(c, roll(8));
+    else if (kind < 39)
+        update_recent(c);
     else
         advance_something(c);
     settle(c);
@@ -363,6 +400,8 @@ static void play_event(struct cluster *c)
         mend_something(c);
     else if (kind < 41)
         wait_for(c, roll(15));
+    else if (kind < 45)
+        update_recent(c);
     else
         advance_something(c);
     settle(c);
@@ -387,8 +426,10 @@ static void wind_down(struct cluster *c)
             node_connect(c, node);
         control_nodes(c, RESUME, c->site->nodes[node].name);
     }
-    for (uint32_t id = 1; id <= c->records->len; id++)
+    for (uint32_t id = 1; id <= c->records->len; id++) {
+        control_as(c, ROOT, CONTROL(RESUME), id, NULL);
         control_as(c, ROOT, CONTROL(RELEASE), id, NULL);
+    }
     settle(c);
     bool busy = true;
     for (int round = 0; busy; round++) {
@@ -456,7 +497,8 @@ static void every_history_keeps_the_promises(void **state)
     /* Or else the histories have become too tame. */
     const unsigned counts[] = { seen.thaws,          seen.faulty_nodes, seen.dumps,
                                 seen.dumps_of_first, seen.dumps_of_all, seen.refusals,
-                                seen.barriers,       seen.limits,       backfills_judged };
+                                seen.barriers,       seen.limits,       backfills_judged,
+                                seen.updates };
     for (size_t i = 0; i < ARRAY_LENGTH(counts); i++)
         assert_in_range(counts[i], count / 20, UINT_MAX);
 }

@@ -89,7 +89,7 @@ static void set_aside_for_frozen(const struct cluster *c, struct standing standi
                                  struct spaces *spaces)
 {
     for (uint32_t id = 1; id <= c->records->len; id++)
-        if (status_of(c, id)->state == JOB_STATE__FROZEN &&
+        if (job_awaits_thaw(status_of(c, id)) &&
             rank_of(standing) <= rank_of(standing_of(c, id)))
             add_shares(c, status_of(c, id), (struct factor){ .cpus = -1 }, spaces);
 }
@@ -101,7 +101,7 @@ static unsigned nodes_of_frozen(const struct cluster *c, struct standing standin
     for (uint32_t id = 1; id <= c->records->len; id++) {
         const JobStatus *status = status_of(c, id);
         bool counts = ever ? status->has_preempt_time && !job_state_is_final(status->state)
-                           : status->state == JOB_STATE__FROZEN;
+                           : job_awaits_thaw(status);
         if (!counts || rank_of(standing) > rank_of(standing_of(c, id)) ||
             !displaces_any(c, standing))
             continue;
@@ -338,7 +338,7 @@ static void check_that_no_job_stays_frozen_needlessly(const struct cluster *c)
     struct spaces spaces = free_spaces(c, NULL);
     for (uint32_t id = 1; id <= c->records->len; id++) {
         const JobStatus *status = status_of(c, id);
-        bool could_thaw = status->state == JOB_STATE__FROZEN;
+        bool could_thaw = job_awaits_thaw(status);
         for (size_t i = 0; could_thaw && i < status->n_shares; i++) {
             unsigned node = site_find_node(c->site, status->shares[i]->node)->index;
             could_thaw =

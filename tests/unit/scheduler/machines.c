@@ -99,6 +99,10 @@ static void launch(struct cluster *cluster, const struct action *action)
 
 static void pass_on(struct cluster *cluster, struct attempt *attempt, const Order *order)
 {
+    if (order->kind == ORDER__KIND__TIME_LIMIT) {
+        attempt->new_limit_s = order->time_limit_s;
+        return;
+    }
     if (attempt->phase == ENDED) {
         attempt_report(cluster, attempt);
         return;

@@ -156,6 +156,27 @@ uint32_t submit_wish(struct cluster *cluster, struct wish wish)
     return id;
 }
 
+int update_wish(struct cluster *cluster, bool by_admin, uint32_t id, const char *fields,
+                struct wish wish)
+{
+    automessage JobRequest *values = whole_request_for(cluster, wish);
+    cleanup_with(submitter_clear) struct submitter submitter = submitter_for(cluster, wish, values);
+    submitter.is_admin = by_admin;
+    JobSelector selector = JOB_SELECTOR__INIT;
+    selector.id = id;
+    selector.array_tasks = (char *)wish.array;
+    g_auto(GStrv) names = g_strsplit(fields, ",", 0);
+    UpdateJob request = UPDATE_JOB__INIT;
+    request.job = &selector;
+    request.fields = names;
+    request.n_fields = g_strv_length(names);
+    request.values = values;
+    struct error err;
+    int result = core_update(cluster->core, cluster->now, &submitter, &request, &err);
+    perform_actions(cluster);
+    return result;
+}
+
 int control_as(struct cluster *cluster, uint32_t uid, ControlJobs__Action action, uint32_t id,
                const char *tasks)
 {
