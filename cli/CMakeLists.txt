@@ -22,6 +22,8 @@ target_sources(cli PRIVATE
 target_link_libraries(cli PUBLIC common ${JANSSON_ARCHIVE})
 
 target_sources(cli PRIVATE slurm/batch_script.c slurm/update_job.c)
+target_sources(cli PRIVATE slurm/live_steps.c slurm/step_commands.c)
+sublet_program(sstat bin SOURCES slurm/sstat.c LIBRARIES cli)
 
 foreach(command sacct sbatch scancel scontrol seff sinfo sprio squeue sshare)
   sublet_program(${command} bin SOURCES slurm/${command}.c LIBRARIES cli)

@@ -9,8 +9,6 @@
 #define NO_PRIORITIES "Sublet reckons each priority itself; --nice adjusts it at submission"
 #define NO_RESERVATIONS "Sublet has no reservations yet"
 #define NO_SHARING "Sublet gives each CPU to one task of one job"
-#define NO_STEP_LISTS                                                                              \
-    "Sublet does not list running steps; sacct lists them once their job has ended"
 #define NO_STRUCTURED_OUTPUT "Sublet does not print JSON or YAML yet"
 #define NO_SUCH_FEATURE "Sublet has no such feature; leave the option out"
 #define NO_WORKLOAD_KEYS "Sublet has no workload keys yet"

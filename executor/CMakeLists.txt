@@ -28,7 +28,7 @@ sublet_program(sublet-keeper ${HELPER_DIR}
   LIBRARIES executor_common)
 sublet_program(sublet-agent ${HELPER_DIR}
   SOURCES agent/callers.c agent/head.c agent/input.c agent/job.c agent/login.c agent/main.c agent/mpi.c
-          agent/output.c agent/step.c agent/task.c
+          agent/output.c agent/step.c agent/task.c agent/usage.c
   LIBRARIES executor_common steps wireup_client link)
 sublet_link_statically(sublet-keeper sublet-agent)
 target_link_options(sublet-agent PRIVATE -s) # It is copied into every image.

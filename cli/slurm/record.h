@@ -10,6 +10,7 @@ struct record {
     FILE *stream;
     bool one_line;
     bool details;
+    bool json;     /* One document on stdout takes the place of the paragraphs. */
     bool is_quiet; /* Nothing is said that is neither asked for nor an error. */
 
     bool begun;

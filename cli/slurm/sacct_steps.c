@@ -12,9 +12,11 @@ static const StepRecord *step_of(const void *row)
     return ((const struct step_row *)row)->step;
 }
 
-static const char *id(const void *row, struct cell *cell)
+const char *step_text_id(const void *row, struct cell *cell)
 {
     autofree char *job = xstrdup(job_text_id(row, cell));
+    if (step_of(row)->id == BATCH_STEP)
+        return cell_format(cell, "%s.batch", job);
     return cell_format(cell, "%s.%u", job, step_of(row)->id);
 }
 
@@ -161,7 +163,7 @@ static const struct field step_fields[] = {
     { "Eligible", .text = start },
     { "End", .text = end },
     { "ExitCode", .text = exit_code },
-    { "JobID", .text = id },
+    { "JobID", .text = step_text_id },
     { "JobIDRaw", .text = step_text_raw_id },
     { "JobName", .text = name },
     { "MaxDiskRead", .text = disk_read },
@@ -189,7 +191,9 @@ static int select_one(struct selection *selection, const char *text, struct erro
 {
     const char *dot = strchrnul(text, '.');
     uint64_t step = 0;
-    if (*dot && parse_count(dot + 1, 0, UINT32_MAX, &step, err) < 0)
+    if (selection->takes_batch && strcmp(dot, ".batch") == 0)
+        step = BATCH_STEP;
+    else if (*dot && parse_count(dot + 1, 0, UINT32_MAX, &step, err) < 0)
         return error_set(
             err, EINVAL,
             "Invalid step id %s; write 7.0 for job 7's first step, or 7 for its script", text);

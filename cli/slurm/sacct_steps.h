@@ -24,11 +24,17 @@ enum {
     WHOLE_JOB = -1
 };
 
+/* In place of a step's id, for the script of a running job. */
+#define BATCH_STEP UINT32_MAX
+
+field_text step_text_id; /* Of a struct step_row. */
+
 /* What --jobs names, in the order given. All zeros is empty. */
 struct selection {
     struct job_ids jobs;
     int64_t *steps; /* For each of them: a step's id, or WHOLE_JOB. */
     bool names_steps;
+    bool takes_batch; /* Set first, to allow "7.batch". */
 };
 
 /* Adds a list such as "7,8.0,9_3.1" to a struct selection. */

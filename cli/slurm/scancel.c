@@ -1,5 +1,6 @@
 /* scancel: cancels jobs, or sends them a signal. */
 #include <signal.h>
+#include <string.h>
 
 #include "cli/cluster_choice.h"
 #include "cli/command.h"
@@ -7,6 +8,7 @@
 #include "cli/job_list.h"
 #include "cli/lacking.h"
 #include "cli/signals.h"
+#include "cli/slurm/step_commands.h"
 #include "common/message.h"
 
 struct scancel {
@@ -88,7 +90,8 @@ static const struct option_row options[] = {
 
 static const struct command command = {
     .usage = "[OPTION...] [JOB...]\n"
-             "Cancels or signals the jobs, such as 7, 7_3 or 7_[1-5], that pass every filter.",
+             "Cancels or signals the jobs, such as 7, 7_3 or 7_[1-5], that pass every filter.\n"
+             "One step is written as 7.0, and the script as 7.batch.",
     .groups = (const struct option_group[]){ { options, &scancel }, { 0 } },
     .takes_operands = true,
 };
@@ -164,13 +167,8 @@ static void announce(const struct job_ids *ids, bool cancelling)
     }
 }
 
-static int run(int argc, char **argv, struct error *err)
+static int control_jobs(struct job_filter *filter, struct error *err)
 {
-    struct job_filter *filter = &scancel.filter;
-    if (command_start(&command, argc, argv, &scancel.invocation, err) < 0 ||
-        cluster_choice_check(scancel.clusters, NULL, err) < 0 ||
-        job_ids_parse(&scancel.invocation.line.operands, &filter->ids, err) < 0)
-        return -err->code;
     bool filtered = has_filters(filter);
     if (!filtered && filter->ids.count == 0)
         return error_set(err, EINVAL,
@@ -194,6 +192,39 @@ static int run(int argc, char **argv, struct error *err)
         failed |= report(reply->failures[i], &ids->items[reply->failures[i]->selector], cancelling,
                          filtered);
     return failed ? EXIT_FAILURE : 0;
+}
+
+static int read_operands(struct job_ids *jobs, struct selection *steps, struct error *err)
+{
+    autowords struct words ids = { 0 };
+    const struct words *operands = &scancel.invocation.line.operands;
+    for (size_t i = 0; i < operands->count; i++)
+        if (option_more_words(operands->items[i], &ids, err) < 0)
+            return error_set(err, EINVAL, "a job id is empty");
+    for (size_t i = 0; i < ids.count; i++)
+        if ((strchr(ids.items[i], '.') ? option_steps(ids.items[i], steps, err)
+                                       : option_job_ids(ids.items[i], jobs, err)) < 0)
+            return -err->code;
+    return 0;
+}
+
+static int run(int argc, char **argv, struct error *err)
+{
+    struct job_filter *filter = &scancel.filter;
+    cleanup_with(selection_clear) struct selection steps = { 0 };
+    if (command_start(&command, argc, argv, &scancel.invocation, err) < 0 ||
+        cluster_choice_check(scancel.clusters, NULL, err) < 0 ||
+        read_operands(&filter->ids, &steps, err) < 0)
+        return -err->code;
+    if (!steps.names_steps)
+        return control_jobs(filter, err);
+    if (scancel.batch || scancel.full)
+        return error_set(err, EINVAL, "--batch and --full are for whole jobs, not for steps");
+    int status = filter->ids.count ? control_jobs(filter, err) : 0;
+    job_ids_clear(&filter->ids);
+    if (status < 0)
+        return status;
+    return steps_signal(filter, &steps, scancel.signal ?: SIGKILL, err) ?: status;
 }
 
 int main(int argc, char **argv)

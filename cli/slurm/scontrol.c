@@ -10,7 +10,9 @@
 #include "cli/lacking.h"
 #include "cli/node_control.h"
 #include "cli/slurm/batch_script.h"
+#include "cli/slurm/listing.h"
 #include "cli/slurm/show.h"
+#include "cli/slurm/step_commands.h"
 #include "cli/slurm/update.h"
 #include "cli/slurm/update_job.h"
 #include "common/message.h"
@@ -41,6 +43,9 @@ static const struct option_row options[] = {
       .variable = "SLURM_CLUSTERS",
       .parse = option_text, .offset = offsetof(struct scontrol, clusters),
       .help = "fail unless this is the cluster's name" },
+    { .name = "json", .value = "", .value_is_optional = true,
+      .parse = option_json, .offset = offsetof(struct scontrol, record.json),
+      .help = "show jobs, nodes or partitions as JSON" },
     { .name = "quiet", .letter = 'Q',
       .parse = option_flag, .offset = offsetof(struct scontrol, record.is_quiet),
       .help = "print only errors, and what was asked for" },
@@ -50,7 +55,6 @@ static const struct option_row options[] = {
     { .name = "federation", .lacking = NO_CLUSTERS },
     { .name = "future", .letter = 'F', .lacking = NO_SUCH_FEATURE },
     { .name = "hide", .lacking = NO_HIDING },
-    { .name = "json", .lacking = NO_STRUCTURED_OUTPUT },
     { .name = "local", .lacking = NO_CLUSTERS },
     { .name = "sibling", .lacking = NO_CLUSTERS },
     { .name = "uid", .letter = 'u', .lacking = NO_SUCH_FEATURE },
@@ -62,6 +66,7 @@ static const struct option_row options[] = {
 static const struct command command = {
     .usage = "[OPTION...] COMMAND\n\n"
              "  show job [JOB...]             jobs in the queue, or that just ended\n"
+             "  show step [JOB[.STEP]...]     the steps of your running jobs\n"
              "  show node [NODES]\n"
              "  show partition [NAME...]\n"
              "  show config\n"
@@ -89,6 +94,7 @@ struct keyword {
     size_t least; /* The length of its shortest abbreviation. */
     show_function *run;
     const char *lacking;
+    bool has_json;
 };
 
 /* The first word is the keyword, or "KEYWORD=NAME". It is run with the names. */
@@ -114,6 +120,8 @@ static int dispatch(const struct keyword *keywords, const char *kind, const stru
         if (keyword->lacking)
             return error_set(err, ENOTSUP, "%s is not supported: %s", keyword->name,
                              keyword->lacking);
+        if (record->json && !keyword->has_json)
+            return error_set(err, ENOTSUP, "--json is only for show job, node and partition");
         return keyword->run(&names, record, err);
     }
     if (spelling.nearest)
@@ -131,16 +139,16 @@ static int show(const struct words *words, struct record *record, struct error *
         { "hostnames", 5, .run = show_host_names },
         { "hostlist", 5, .run = show_host_list },
         { "hostlistsorted", 9, .run = show_sorted_host_list },
-        { "jobs", 1, .run = show_jobs },
-        { "jobid", 4, .run = show_jobs },
-        { "nodes", 1, .run = show_nodes },
-        { "nodename", 5, .run = show_nodes },
-        { "partitions", 1, .run = show_partitions },
-        { "partitionname", 10, .run = show_partitions },
+        { "jobs", 1, .run = show_jobs, .has_json = true },
+        { "jobid", 4, .run = show_jobs, .has_json = true },
+        { "nodes", 1, .run = show_nodes, .has_json = true },
+        { "nodename", 5, .run = show_nodes, .has_json = true },
+        { "partitions", 1, .run = show_partitions, .has_json = true },
+        { "partitionname", 10, .run = show_partitions, .has_json = true },
         { "assoc_mgr", 2, .lacking = "sshare shows the accounts and their usage" },
         { "licenses", 1, .lacking = NO_LICENSES },
         { "reservations", 1, .lacking = NO_RESERVATIONS },
-        { "steps", 2, .lacking = NO_STEP_LISTS },
+        { "steps", 2, .run = show_steps },
         { "topology", 1, .lacking = NOT_YET },
         { 0 },
     };
@@ -266,7 +274,7 @@ static int run(int argc, char **argv, struct error *err)
         { "ping", 3, .run = ping },
         { "release", 3, .run = release },
         { "requeue", 3, .run = requeue },
-        { "show", 3, .run = show },
+        { "show", 3, .run = show, .has_json = true },
         { "update", 1, .run = update },
         { "requeuehold", 8, .run = requeue_hold },
         { "resume", 3, .run = resume },

@@ -4,6 +4,8 @@
 #include <time.h>
 
 #include "cli/job_list.h"
+#include "cli/slurm/json_cluster.h"
+#include "cli/slurm/json_jobs.h"
 #include "common/message.h"
 #include "common/text.h"
 
@@ -19,6 +21,10 @@ int show_jobs(const struct words *names, struct record *record, struct error *er
     if (jobs.count == 0 && names->count > 0)
         return error_set(err, ENOENT,
                          "Invalid job id specified; sacct shows jobs that ended long ago");
+    if (record->json) {
+        json_print_queue(&jobs);
+        return 0;
+    }
     if (jobs.count == 0 && !record->is_quiet)
         fputs("No jobs in the system\n", record->stream);
     for (size_t i = 0; i < jobs.count; i++)
@@ -32,15 +38,12 @@ static int expand_all(const struct words *lists, struct hostlist *out, struct er
     return hostlist_expand(joined, out, err);
 }
 
-static int show_node(const ClusterInfo *cluster, const char *name, struct record *record,
+static int find_node(const ClusterInfo *cluster, const char *name, uint32_t *index,
                      struct error *err)
 {
-    for (uint32_t i = 0; i < cluster->n_nodes; i++) {
-        if (strcmp(cluster->nodes[i]->name, name) == 0) {
-            record_node(record, cluster, i);
+    for (*index = 0; *index < cluster->n_nodes; (*index)++)
+        if (strcmp(cluster->nodes[*index]->name, name) == 0)
             return 0;
-        }
-    }
     return error_set(err, ENOENT, "Node %s not found", name);
 }
 
@@ -50,23 +53,26 @@ int show_nodes(const struct words *names, struct record *record, struct error *e
     automessage ClusterInfo *cluster = NULL;
     if (expand_all(names, &wanted, err) < 0 || cluster_info_load(&cluster, err) < 0)
         return -err->code;
-    for (uint32_t i = 0; wanted.count == 0 && i < cluster->n_nodes; i++)
-        record_node(record, cluster, i);
-    for (size_t i = 0; i < wanted.count; i++)
-        if (show_node(cluster, wanted.names[i], record, err) < 0)
+    size_t count = wanted.count ?: cluster->n_nodes;
+    autofree uint32_t *indexes = xcalloc(count + 1, sizeof *indexes);
+    for (uint32_t i = 0; i < count; i++) {
+        indexes[i] = i;
+        if (wanted.count && find_node(cluster, wanted.names[i], &indexes[i], err) < 0)
             return -err->code;
+        if (!record->json)
+            record_node(record, cluster, indexes[i]);
+    }
+    if (record->json)
+        json_print_nodes(cluster, indexes, count);
     return 0;
 }
 
-static int show_partition(const ClusterInfo *cluster, const char *name, struct record *record,
+static int find_partition(const ClusterInfo *cluster, const char *name, uint32_t *index,
                           struct error *err)
 {
-    for (size_t i = 0; i < cluster->n_partitions; i++) {
-        if (strcmp(cluster->partitions[i]->name, name) == 0) {
-            record_partition(record, cluster, cluster->partitions[i]);
+    for (*index = 0; *index < cluster->n_partitions; (*index)++)
+        if (strcmp(cluster->partitions[*index]->name, name) == 0)
             return 0;
-        }
-    }
     return error_set(err, ENOENT, "Partition %s not found", name);
 }
 
@@ -75,11 +81,17 @@ int show_partitions(const struct words *names, struct record *record, struct err
     automessage ClusterInfo *cluster = NULL;
     if (cluster_info_load(&cluster, err) < 0)
         return -err->code;
-    for (size_t i = 0; names->count == 0 && i < cluster->n_partitions; i++)
-        record_partition(record, cluster, cluster->partitions[i]);
-    for (size_t i = 0; i < names->count; i++)
-        if (show_partition(cluster, names->items[i], record, err) < 0)
+    size_t count = names->count ?: cluster->n_partitions;
+    autofree uint32_t *indexes = xcalloc(count + 1, sizeof *indexes);
+    for (uint32_t i = 0; i < count; i++) {
+        indexes[i] = i;
+        if (names->count && find_partition(cluster, names->items[i], &indexes[i], err) < 0)
             return -err->code;
+        if (!record->json)
+            record_partition(record, cluster, cluster->partitions[indexes[i]]);
+    }
+    if (record->json)
+        json_print_partitions(cluster, indexes, count);
     return 0;
 }
 

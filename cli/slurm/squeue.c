@@ -8,6 +8,7 @@
 #include "cli/slurm/json_jobs.h"
 #include "cli/slurm/layout.h"
 #include "cli/slurm/listing.h"
+#include "cli/slurm/step_commands.h"
 #include "common/message.h"
 
 #define SHORT_FORMAT "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R"
@@ -19,6 +20,7 @@
 
 struct squeue {
     struct job_filter filter;
+    struct selection steps;
     struct layout layout;
     struct listing listing;
     bool start;
@@ -106,7 +108,9 @@ static const struct option_row options[] = {
     { .name = "licenses", .letter = 'L', .lacking = NO_LICENSES },
     { .name = "priority", .letter = 'P', .lacking = "sprio has a line for each partition" },
     { .name = "reservation", .letter = 'R', .lacking = NO_RESERVATIONS },
-    { .name = "steps", .letter = 's', .lacking = NO_STEP_LISTS },
+    { .name = "steps", .letter = 's', .value = "IDS", .value_is_optional = true,
+      .parse = option_steps, .offset = AT(steps),
+      .help = "the running steps of your jobs, or these, such as 7.0" },
     { 0 },
 };
 /* clang-format on */
@@ -191,6 +195,14 @@ static int list_jobs(struct error *err)
     return 0;
 }
 
+static int list_steps(struct error *err)
+{
+    if (squeue.listing.json || squeue.start || squeue.only_state)
+        return error_set(err, ENOTSUP,
+                         "--json, --start and --only-job-state do not go with --steps");
+    return steps_list(&squeue.filter, &squeue.steps, &squeue.layout, err);
+}
+
 static int run(int argc, char **argv, struct error *err)
 {
     struct layout *layout = &squeue.layout;
@@ -198,6 +210,8 @@ static int run(int argc, char **argv, struct error *err)
         cluster_choice_check(squeue.listing.clusters, &layout->cluster, err) < 0)
         return -err->code;
     layout->is_dated = squeue.listing.verbose;
+    if (squeue.steps.takes_batch)
+        return layout_repeat(layout, list_steps, err);
     squeue.sort_keys = xasprintf("%s,i", layout->sort ?: squeue.start ? START_SORT : DEFAULT_SORT);
     if (layout_table(layout, squeue_fields, own_format(), &squeue.table, err) < 0 ||
         sheet_new(&squeue.table, squeue_fields, squeue.sort_keys, &squeue.sheet, err) < 0 ||

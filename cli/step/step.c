@@ -403,7 +403,9 @@ int step_run(struct event_base *loop, struct writer *writer, struct lease *lease
     };
     struct step step = { .loop = loop, .writer = writer, .lease = lease, .plan = plan };
     struct error err;
-    step.crew = crew_new(loop, writer, lease, plan->request, &handlers, &step, &err);
+    StepRequest request = *plan->request;
+    request.name = (char *)plan->name;
+    step.crew = crew_new(loop, writer, lease, &request, &handlers, &step, &err);
     if (!step.crew) {
         on_failed(&step, err.message, false);
         lease_abandon(lease);

@@ -10,6 +10,7 @@
 
 static LIST_HEAD(, caller) callers;
 static bool is_winding_up;
+static pid_t script_pid;
 
 void caller_refuse(const struct caller *caller, const struct error *err)
 {
@@ -51,6 +52,41 @@ static int serve_step(struct caller *caller, ToAgent *message, struct error *err
     }
 }
 
+static void report_usage(Survey *survey)
+{
+    struct census *census = census_take();
+    if (script_pid)
+        census_report(census, script_pid, survey);
+    for (const struct caller *caller = LIST_FIRST(&callers); caller;
+         caller = LIST_NEXT(caller, siblings))
+        if (caller->step)
+            step_report_usage(caller->step, census, survey);
+    census_free(census);
+}
+
+static int answer_query(struct caller *asker, const Query *query, struct error *err)
+{
+    automessage Lodging *lodging = job_read_lodging(err);
+    if (!lodging)
+        return -err->code;
+    automessage Survey *survey = message_copy(&(Survey)SURVEY__INIT);
+    for (const struct caller *caller = LIST_FIRST(&callers); caller;
+         caller = LIST_NEXT(caller, siblings)) {
+        if (query->signal && caller->step && step_id(caller->step) == query->step)
+            step_signal(caller->step, (int)query->signal);
+        if (!caller->layout)
+            continue;
+        survey->steps = xreallocarray(survey->steps, survey->n_steps + 1, sizeof(StepRecord *));
+        survey->steps[survey->n_steps++] =
+            head_describe_step(caller, lodging->allocation->job->status);
+    }
+    if (query->wants_usage)
+        report_usage(survey);
+    caller_send(asker, SURVEY, survey, survey);
+    asker->is_answered = true;
+    return 0;
+}
+
 static int serve(struct caller *caller, ToAgent *message, struct error *err)
 {
     switch (message->kind_case) {
@@ -60,6 +96,8 @@ static int serve(struct caller *caller, ToAgent *message, struct error *err)
         if (caller->holds_job)
             job_end(message->release);
         return error_set(err, EPERM, "only the command that holds a job may release it");
+    case TO_AGENT__KIND_QUERY:
+        return answer_query(caller, message->query, err);
     case TO_AGENT__KIND_OPEN_STEP:
         return head_open_step(caller, take_pointer(&message->open_step), err);
     case TO_AGENT__KIND_CLOSE_STEP:
@@ -79,14 +117,6 @@ static void on_message(void *caller, void *received)
         caller_refuse(caller, &err);
 }
 
-static void on_drained(void *owner)
-{
-    const struct caller *caller = owner;
-    if (caller->step)
-        step_resume_output(caller->step);
-    end_if_wound_up();
-}
-
 static void on_closed(void *owner, const char *why)
 {
     autofree struct caller *caller = owner;
@@ -96,7 +126,20 @@ static void on_closed(void *owner, const char *why)
     if (caller->holds_job)
         job_end(W_EXITCODE(0, SIGHUP));
     link_free(caller->link);
+    free(caller->step_name);
     end_if_wound_up();
+}
+
+static void on_drained(void *owner)
+{
+    const struct caller *caller = owner;
+    if (caller->step)
+        step_resume_output(caller->step);
+    /* A connection from outside that lingered would forbid a dump. */
+    if (caller->is_answered && link_backlog(caller->link) == 0)
+        on_closed(owner, NULL);
+    else
+        end_if_wound_up();
 }
 
 /* Only the job's user, and root, can reach the socket. */
@@ -111,8 +154,9 @@ static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struc
     LIST_INSERT_HEAD(&callers, caller, siblings);
 }
 
-void callers_serve(struct event_base *loop, int listening_fd)
+void callers_serve(struct event_base *loop, int listening_fd, pid_t script)
 {
+    script_pid = script;
     evconnlistener_new(loop, on_accept, loop, LEV_OPT_CLOSE_ON_EXEC, 0, listening_fd);
 }
 

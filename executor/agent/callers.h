@@ -11,6 +11,7 @@ struct caller {
     struct event_base *loop;
     struct link *link;
     struct step *step; /* Its tasks on this node. May be NULL. */
+    bool is_answered;  /* It brought a Query, and is hung up on once the answer has left. */
     LIST_ENTRY(caller) siblings;
 
     /* For the head. */
@@ -18,11 +19,13 @@ struct caller {
     StepRequest *waiting;
     Lodging *asked_in; /* Where the job was when that had to wait. May be NULL. */
     StepLayout *layout;
+    char *step_name; /* May be NULL. */
     int64_t opened_at;
     TAILQ_ENTRY(caller) in_line;
 };
 
-void callers_serve(struct event_base *loop, int listening_fd);
+/* script is 0 if there is none. */
+void callers_serve(struct event_base *loop, int listening_fd, pid_t script);
 
 void callers_signal_steps(int signal);
 void callers_reap(pid_t pid, int wait_status, const struct rusage *usage);

@@ -75,6 +75,8 @@ int head_open_step(struct caller *caller, StepRequest *request, struct error *er
         return error_set(err, EINVAL, "a step is opened once, at the job's first node");
     if (!ledger)
         ledger = ledger_new(lodging->allocation->job->status);
+    free(caller->step_name);
+    caller->step_name = take_pointer(&taken->name);
     caller->waiting = take_pointer(&taken);
     TAILQ_INSERT_TAIL(&line, caller, in_line);
     if (try_step(caller, lodging, err) < 0) {
@@ -94,7 +96,7 @@ static void keep_record(const StepRecord *record)
     free(frame.data);
 }
 
-static void record_abandoned(const struct caller *caller, const JobStatus *status)
+StepRecord *head_describe_step(const struct caller *caller, const JobStatus *status)
 {
     const StepLayout *layout = caller->layout;
     autofree const char **names = xcalloc(layout->n_nodes, sizeof *names);
@@ -106,14 +108,14 @@ static void record_abandoned(const struct caller *caller, const JobStatus *statu
     }
     autofree char *nodes = hostlist_compress(names, layout->n_nodes);
     record.id = layout->id;
-    record.name = "srun";
+    record.name = caller->step_name ?: "srun";
     record.nodes = nodes;
     record.tasks = layout->tasks;
     record.start_time = caller->opened_at;
     record.end_time = wall_clock_ms();
     record.wait_status = W_EXITCODE(0, SIGKILL);
     record.usage = &unknown;
-    keep_record(&record);
+    return message_copy(&record);
 }
 
 void head_close_step(struct caller *caller, const StepRecord *record)
@@ -124,10 +126,10 @@ void head_close_step(struct caller *caller, const StepRecord *record)
         return;
     struct error err;
     automessage Lodging *lodging = record && TAILQ_EMPTY(&line) ? NULL : job_read_lodging(&err);
-    if (record)
-        keep_record(record);
-    else if (lodging)
-        record_abandoned(caller, lodging->allocation->job->status);
+    automessage StepRecord *abandoned =
+        !record && lodging ? head_describe_step(caller, lodging->allocation->job->status) : NULL;
+    if (record || abandoned)
+        keep_record(record ?: abandoned);
     ledger_close_step(ledger, take_pointer(&caller->layout));
 
     for (struct caller *other = TAILQ_FIRST(&line), *next; lodging && other; other = next) {

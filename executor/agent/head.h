@@ -13,3 +13,6 @@ int head_open_step(struct caller *caller, StepRequest *request, struct error *er
 
 /* Does nothing for a caller without a step. record is NULL if the caller has vanished. */
 void head_close_step(struct caller *caller, const StepRecord *record);
+
+/* For a caller with a layout: its step, as if it were killed now. The caller frees it. */
+StepRecord *head_describe_step(const struct caller *caller, const JobStatus *status);

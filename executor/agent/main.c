@@ -151,7 +151,7 @@ int main(int argc, char **argv)
     struct event_base *loop = event_base_new_with_config(config);
     int signal_fd = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
     event_add(event_new(loop, signal_fd, EV_READ | EV_PERSIST, on_signals, NULL), NULL);
-    callers_serve(loop, listening_fd);
+    callers_serve(loop, listening_fd, script);
     if (awaits_holder)
         head_await_holder(loop);
     event_base_dispatch(loop);

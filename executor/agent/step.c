@@ -171,6 +171,22 @@ void step_free(struct step *step)
     free(step);
 }
 
+uint32_t step_id(const struct step *step)
+{
+    return step->run->layout->id;
+}
+
+void step_report_usage(const struct step *step, const struct census *census, Survey *survey)
+{
+    for (size_t i = 0; i < step->run->n_tasks; i++) {
+        if (step->processes[i].has_exited)
+            continue;
+        TaskUsage *usage = census_report(census, step->processes[i].pid, survey);
+        MESSAGE_SET(usage, step, step_id(step));
+        usage->rank = step->node->ranks[i];
+    }
+}
+
 bool step_is_running(const struct step *step)
 {
     return step->running > 0 || step->linger;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "executor/agent/callers.h"
+#include "executor/agent/usage.h"
 
 /* Takes the message, starts the tasks, and sets caller->step. */
 int step_start(struct caller *caller, RunTasks *run, struct error *err);
@@ -9,6 +10,8 @@ int step_start(struct caller *caller, RunTasks *run, struct error *err);
 /* Kills what is left of it. Accepts NULL. */
 void step_free(struct step *step);
 
+uint32_t step_id(const struct step *step);
+void step_report_usage(const struct step *step, const struct census *census, Survey *survey);
 bool step_is_running(const struct step *step);
 
 /* Returns false if the process is not one of its tasks. */

@@ -1,6 +1,7 @@
 #include "executor/keeper/phases.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 
 #include "common/clock.h"
@@ -80,6 +81,7 @@ void thaw(struct custody *custody)
     if (custody->saving)
         sandbox_offer_to_oom_killer(false);
     message_free(take_pointer(&custody->saving));
+    flock(custody->folder_fd, LOCK_UN);
     enter_phase(custody, RUNNING, -1, -1);
     set_frozen(custody, false);
 }

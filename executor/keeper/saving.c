@@ -1,6 +1,7 @@
 #include "executor/keeper/saving.h"
 
 #include <signal.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 
 #include "common/clock.h"
@@ -77,6 +78,9 @@ static int start_worker(struct custody *custody, struct error *err)
     if (!assignment->job_cgroup)
         return error_set(err, ENOTSUP, "node %s has no cgroups to freeze it with",
                          assignment->node);
+    /* Until it thaws, the relay lets no new query through. Loitering answers the earlier ones. */
+    if (flock(custody->folder_fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+        return error_set(err, EAGAIN, "a command is asking about its steps");
     if (freezer_stop_all(assignment->job_cgroup->tree, FREEZE_PATIENCE_MS, err) < 0)
         return -err->code;
     custody_reap(custody);

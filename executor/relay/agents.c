@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -41,6 +42,20 @@ static int try_connect(const char *folder, uint32_t uid)
     return take_fd(&fd);
 }
 
+/* The keeper locks the folder before it examines the job, so no such call comes in behind that. */
+static int connect_briefly(const char *folder, const Call *call, struct error *err)
+{
+    autoclose int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder_fd >= 0 && flock(folder_fd, LOCK_SH | LOCK_NB) < 0)
+        return error_set(err, EBUSY, "job %u is being checkpointed", call->job);
+    int fd = folder_fd < 0 ? -ENOENT : try_connect(folder, call->uid);
+    if (fd == -EPERM)
+        return error_set(err, EPERM, "job %u belongs to another user", call->job);
+    if (fd < 0)
+        return error_set(err, ESRCH, "job %u is not running on node %s", call->job, call->node);
+    return fd;
+}
+
 static bool has_later_attempt(const char *spools, const Call *call)
 {
     autofree char *path = xasprintf("%s/%s/" SPOOL_ATTEMPTS, spools, call->node);
@@ -62,6 +77,8 @@ int agent_connect(const char *spools, const Call *call, int caller_fd, struct er
         return error_set(err, ENOENT, "there is no node %s on that host", call->node);
     autofree char *folder =
         xasprintf("%s/%s/" SPOOL_ATTEMPTS "/%u.%u", spools, call->node, call->job, call->attempt);
+    if (call->is_brief)
+        return connect_briefly(folder, call, err);
     autofree char *end = xasprintf("%s/" ATTEMPT_END_FILE, folder);
     int64_t deadline = steady_clock_ms() + LAUNCH_PATIENCE_MS;
     bool was_there = false;

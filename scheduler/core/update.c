@@ -28,11 +28,11 @@ static bool is_under_way(const struct job *job)
     return job_has_attempt(job) || job->status->image;
 }
 
-static int select_jobs(struct revision *revision, const JobSelector *selector, struct error *err)
+static bool select_jobs(struct revision *revision, const JobSelector *selector, struct error *err)
 {
     cleanup_with(task_set_clear) struct task_set wanted = { 0 };
     if (selector->array_tasks && task_set_parse(selector->array_tasks, &wanted, err) < 0)
-        return -err->code;
+        return false;
     g_autoptr(GArray) ids = g_array_new(false, false, sizeof(uint32_t));
     core_jobs_named(revision->core, selector->id, ids);
     for (unsigned i = 0; i < ids->len; i++) {
@@ -45,12 +45,14 @@ static int select_jobs(struct revision *revision, const JobSelector *selector, s
         g_ptr_array_add(revision->jobs, job);
         revision->any_under_way |= is_under_way(job);
     }
-    if (!revision->submission)
-        return error_set(err, ENOENT, "there is no such job");
+    if (!revision->submission) {
+        error_set(err, ENOENT, "there is no such job");
+        return false;
+    }
     if (revision->jobs->len == 0)
-        return error_set(err, EALREADY, "it has already ended");
+        error_set(err, EALREADY, "it has already ended");
     revision->is_whole = !selector->array_tasks && selector->id == revision->submission->id;
-    return 0;
+    return revision->jobs->len > 0;
 }
 
 static int check_states(const struct revision *revision, struct error *err)
@@ -223,7 +225,7 @@ int core_update(struct core *core, int64_t now, const struct submitter *submitte
     core->now = now;
     g_autoptr(GPtrArray) jobs = g_ptr_array_new();
     struct revision revision = { .core = core, .submitter = submitter, .jobs = jobs };
-    if (select_jobs(&revision, update->job, err) < 0)
+    if (!select_jobs(&revision, update->job, err))
         return -err->code;
     revision.request = *revision.submission->record->request;
     revision.kinds = amendment_apply(update, &revision.request, err);

@@ -1,5 +1,6 @@
 """scontrol: records, host lists, holds and requeues."""
 
+import json
 import re
 
 
@@ -31,6 +32,9 @@ def test_show_nodes_partitions_and_config(cluster):
     assert node.items() <= show(cluster, "node", "n1").items()
     partition = {"Owner": "foo", "Nodes": "n[1-2]", "TotalCPUs": "16", "MaxTime": "UNLIMITED"}
     assert partition.items() <= show(cluster, "partition", "foo").items()
+    for entity, name in (("nodes", "n2"), ("partitions", "foo")):
+        document = json.loads(cluster.output("jane", "scontrol", "--json", "show", entity, name))
+        assert [item["name"] for item in document[entity]] == [name]
     lines = cluster.output("jane", "scontrol", "show", "part", "-o").splitlines()
     assert [line.split()[0] for line in lines] == ["PartitionName=default_cpu", "PartitionName=foo"]
     assert all(re.fullmatch(r"\w+=\S+", word) for line in lines for word in line.split())

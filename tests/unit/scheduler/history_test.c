@@ -127,6 +127,8 @@ static void submit_something(struct cluster *c)
         assert_int_equal(accepted, possible);
 }
 
+#define DEPENDENCY_FIELDS "dependencies,needs_one_dependency"
+
 /* The checks take a throttle, a deadline and an earlier namesake to have held from the start, and
  * every wait to end. So updates keep to that. */
 static void update_something(struct cluster *c, uint32_t id)
@@ -142,15 +144,24 @@ static void update_something(struct cluster *c, uint32_t id)
     const char *fields =
         PICK("partitions", "qos", "name", "nice", "array_throttle", "begin_time", "time_limit_s",
              "min_nodes,max_nodes,tasks,cpus_per_task", "memory_per_node_mib,memory_per_cpu_mib",
-             "required_nodes,excluded_nodes", "dependencies", "dependencies");
-    autofree char *after = strcmp(fields, "dependencies") == 0 && submission->id > 1 && !one_in(4)
-                               ? xasprintf("%s:%u", PICK("afterany", "afterok"),
-                                           submission_of(c, 1 + roll(submission->id - 1))->id)
-                               : NULL;
+             "required_nodes,excluded_nodes", DEPENDENCY_FIELDS, DEPENDENCY_FIELDS);
+    autofree char *after =
+        strcmp(fields, DEPENDENCY_FIELDS) == 0 && submission->id > 1 && !one_in(4)
+            ? xasprintf("%s:%u", PICK("afterany", "afterok"),
+                        submission_of(c, 1 + roll(submission->id - 1))->id)
+            : NULL;
     wish.after = after;
     if (strcmp(fields, "time_limit_s") == 0 && submission->request->has_deadline)
         return;
     seen.updates += update_wish(c, one_in(2), submission->id, fields, wish) == 0;
+}
+
+static bool all_parts_have_started(const struct cluster *c, uint32_t job)
+{
+    for (uint32_t share = 0; share < status_of(c, job)->n_shares; share++)
+        if (!part_of(c, job, share) || !part_of(c, job, share)->has_started)
+            return false;
+    return true;
 }
 
 static void control_something(struct cluster *c)
@@ -166,8 +177,13 @@ static void control_something(struct cluster *c)
     ControlJobs__Action action = (ControlJobs__Action)roll(CONTROL(RESUME) + 1);
     bool requeues = action == CONTROL(REQUEUE) || action == CONTROL(REQUEUE_HOLD);
     uid = action >= CONTROL(SUSPEND) ? ROOT : uid;
-    for (uint32_t each = id; requeues && each <= newest; each++)
-        record_of(c, each)->has_mishap |= each == id || record_of(c, each)->submission == id;
+    for (uint32_t each = id; each <= newest; each++) {
+        /* A freeze calls off a part that has yet to start. */
+        bool restarts =
+            requeues || (action == CONTROL(SUSPEND) && !all_parts_have_started(c, each));
+        record_of(c, each)->has_mishap |=
+            restarts && (each == id || record_of(c, each)->submission == id);
+    }
     control_as(c, uid, action, id, tasks);
 }
 
@@ -213,14 +229,6 @@ static void begin(struct cluster *c, struct attempt *attempt)
     } else {
         attempt_start(c, attempt);
     }
-}
-
-static bool all_parts_have_started(const struct cluster *c, uint32_t job)
-{
-    for (uint32_t share = 0; share < status_of(c, job)->n_shares; share++)
-        if (!part_of(c, job, share) || !part_of(c, job, share)->has_started)
-            return false;
-    return true;
 }
 
 static void save(struct cluster *c, struct attempt *attempt)

@@ -89,8 +89,7 @@ static void set_aside_for_frozen(const struct cluster *c, struct standing standi
                                  struct spaces *spaces)
 {
     for (uint32_t id = 1; id <= c->records->len; id++)
-        if (job_awaits_thaw(status_of(c, id)) &&
-            rank_of(standing) <= rank_of(standing_of(c, id)))
+        if (job_awaits_thaw(status_of(c, id)) && rank_of(standing) <= rank_of(standing_of(c, id)))
             add_shares(c, status_of(c, id), (struct factor){ .cpus = -1 }, spaces);
 }
 
