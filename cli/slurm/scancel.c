@@ -224,7 +224,7 @@ static int run(int argc, char **argv, struct error *err)
     job_ids_clear(&filter->ids);
     if (status < 0)
         return status;
-    return steps_signal(filter, &steps, scancel.signal ?: SIGKILL, err) ?: status;
+    return steps_signal(filter, &steps, scancel.signal ?: SIGKILL, scancel.quiet, err) ?: status;
 }
 
 int main(int argc, char **argv)

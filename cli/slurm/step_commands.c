@@ -140,13 +140,33 @@ static int signal_script(const struct job_row *row, uint32_t signal, struct erro
     return reply->n_failures ? error_set(err, EREMOTE, "%s", reply->failures[0]->message) : 0;
 }
 
+static int report_absent(const struct selection *selection, const struct live_steps *steps)
+{
+    int status = 0;
+    for (size_t i = 0; i < selection->jobs.count; i++) {
+        struct selection one = { .jobs = { &selection->jobs.items[i], 1 },
+                                 .steps = &selection->steps[i],
+                                 .names_steps = true };
+        bool runs = false;
+        for (const struct live_step *step = steps->items;
+             !runs && step < steps->items + steps->count; step++)
+            runs = selection_shows(&one, &step->row.job, step->row.step->id);
+        if (runs)
+            continue;
+        autofree char *job = job_id_format(one.jobs.items);
+        command_complain("Kill job error on job step id %s: that step is not running", job);
+        status = EXIT_FAILURE;
+    }
+    return status;
+}
+
 int steps_signal(struct job_filter *filter, const struct selection *selection, uint32_t signal,
-                 struct error *err)
+                 bool is_quiet, struct error *err)
 {
     autosteps struct live_steps steps = { 0 };
     int status = live_steps_load(filter, selection, &steps, err);
-    if (status == 0 && steps.count < selection->jobs.count)
-        command_hint("not all of these steps are running");
+    if (status == 0 && !is_quiet)
+        status = report_absent(selection, &steps);
     for (size_t i = 0; i < steps.count; i++) {
         const struct live_step *step = &steps.items[i];
         Query query = QUERY__INIT;

@@ -14,6 +14,6 @@ int steps_list(struct job_filter *filter, const struct selection *selection,
 
 show_function show_steps;
 
-/* Every id names a step. */
+/* Every id names a step. That one is not running is an error, unless is_quiet. */
 int steps_signal(struct job_filter *filter, const struct selection *selection, uint32_t signal,
-                 struct error *err);
+                 bool is_quiet, struct error *err);

@@ -34,6 +34,8 @@ def test_steps_are_listed_measured_and_cancelled(cluster):
     cluster.run("jane", "scancel", f"{job}.0")
     cluster.wait_for_output("jane", job, "a step gave 137")
     assert steps("jane") == rest
+    assert "not running" in cluster.run("jane", "scancel", f"{job}.0", check=False).stderr
+    cluster.run("jane", "scancel", "-Q", f"{job}.0")
     cluster.run("jane", "scancel", f"{job}.batch")
     assert cluster.wait_for_end(job) == "FAILED"
 
