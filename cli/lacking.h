@@ -6,9 +6,9 @@
 #define NO_HETEROGENEOUS "Sublet has no heterogeneous jobs; see srun --multi-prog"
 #define NO_HIDING "Sublet hides no partitions"
 #define NO_LICENSES "Sublet does not schedule licenses yet"
-#define NO_PRIORITIES "Sublet reckons each priority itself; --nice adjusts it at submission"
+#define NO_PRIORITIES                                                                              \
+    "Sublet reckons each priority itself; --nice, or scontrol update Nice=, adjusts it"
 #define NO_RESERVATIONS "Sublet has no reservations yet"
-#define NO_SHARING "Sublet gives each CPU to one task of one job"
-#define NO_STRUCTURED_OUTPUT "Sublet does not print JSON or YAML yet"
+#define NO_STRUCTURED_OUTPUT                                                                       \
+    "this command does not print that; see its --help for the formats that it has"
 #define NO_SUCH_FEATURE "Sublet has no such feature; leave the option out"
-#define NO_WORKLOAD_KEYS "Sublet has no workload keys yet"

@@ -52,6 +52,9 @@ static const struct option_row options[] = {
     { .name = "qos", .letter = 'q', .value = "LIST", .variable = "SCANCEL_QOS",
       .parse = option_words, .offset = AT(filter.qos),
       .help = "only jobs with these QOS" },
+    { .name = "wckey", .value = "LIST", .variable = "SCANCEL_WCKEY",
+      .parse = option_words, .offset = AT(filter.wckeys),
+      .help = "only jobs with these workload keys" },
     { .name = "nodelist", .letter = 'w', .value = "NODES",
       .parse = option_nodes, .offset = AT(filter.nodes),
       .help = "only jobs on these nodes" },
@@ -83,7 +86,6 @@ static const struct option_row options[] = {
       .lacking = "scancel does not ask; try the same filters with squeue first" },
     { .name = "reservation", .letter = 'R', .lacking = NO_RESERVATIONS },
     { .name = "sibling", .lacking = NO_CLUSTERS },
-    { .name = "wckey", .variable = "SCANCEL_WCKEY", .lacking = NO_WORKLOAD_KEYS },
     { 0 },
 };
 /* clang-format on */
@@ -99,7 +101,8 @@ static const struct command command = {
 static bool has_filters(const struct job_filter *filter)
 {
     return filter->users.count || filter->partitions.count || filter->names.count ||
-           filter->accounts.count || filter->qos.count || filter->nodes.count || filter->states;
+           filter->accounts.count || filter->qos.count || filter->wckeys.count ||
+           filter->nodes.count || filter->states;
 }
 
 /* As in Slurm, a plain KILL is a cancellation. */

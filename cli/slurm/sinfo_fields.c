@@ -216,7 +216,8 @@ enum measure {
     CORES,
     THREADS,
     MEMORY,
-    WEIGHT
+    WEIGHT,
+    DISK,
 };
 
 static uint64_t measure_of(const NodeInfo *node, enum measure measure)
@@ -228,6 +229,7 @@ static uint64_t measure_of(const NodeInfo *node, enum measure measure)
         [THREADS] = node->threads_per_core,
         [MEMORY] = node->memory_mib,
         [WEIGHT] = node->weight,
+        [DISK] = node->tmp_disk_mib,
     };
     return values[measure];
 }
@@ -278,6 +280,11 @@ static const char *memory(const void *row, struct cell *cell)
     return cell_units(cell, least(row, MEMORY));
 }
 
+static const char *disk(const void *row, struct cell *cell)
+{
+    return cell_units(cell, least(row, DISK));
+}
+
 static const char *weight(const void *row, struct cell *cell)
 {
     return cell_units(cell, least(row, WEIGHT));
@@ -291,6 +298,7 @@ const struct field sinfo_fields[] = {
     { "CPUs", 'c', "CPUS", .text = cpus, .traits = SHOWS_LEAST },
     { "CPUsState", 'C', "CPUS(A/I/O/T)", .text = cpus_by_state, .traits = SUMS_UP },
     { "DefaultTime", 'L', "DEFAULTTIME", .text = default_time, .traits = OF_PARTITION },
+    { "Disk", 'd', "TMP_DISK", .text = disk, .traits = SHOWS_LEAST },
     { "Features", 'f', "AVAIL_FEATURES", .text = features },
     { "Features_Act", 'b', "ACTIVE_FEATURES", .text = features },
     { "Gres", 'G', "GRES", .text = gres },
@@ -326,7 +334,6 @@ const struct field sinfo_fields[] = {
     /* No site can set these, so each shows what Slurm's does for a site that did not. */
     { "AllocNodes", 'S', "ALLOCNODES", .fixed = "all" },
     { "Comment", 0, "COMMENT", .fixed = "(null)" },
-    { "Disk", 'd', "TMP_DISK", .fixed = "0" },
     { "Extra", 0, "EXTRA", .fixed = "(null)" },
     { "MaxCPUsPerNode", 'B', "MAX_CPUS_PER_NODE", .fixed = "UNLIMITED" },
     { "OverSubscribe", 'h', "OVERSUBSCRIBE", .fixed = "NO" },

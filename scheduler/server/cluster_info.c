@@ -40,6 +40,7 @@ static NodeInfo describe_node(const struct server *server, const struct site_nod
     info.threads_per_core = node->threads_per_core;
     info.memory_mib = node->memory_mib;
     info.weight = node->weight;
+    MESSAGE_SET(&info, tmp_disk_mib, node->tmp_disk_mib);
     info.features = node->features;
     info.n_features = g_strv_length(node->features);
     core_describe_node(server->core, node->index, &info);

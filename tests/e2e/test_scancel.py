@@ -81,3 +81,10 @@ def test_refusals_leave_the_jobs_alone(cluster):
         result = cluster.run(user, "scancel", *argv, check=False)
         assert result.returncode == 1 and cause in result.stderr, argv
     assert waiting(cluster) == [str(job)]
+
+
+def test_a_workload_key_selects_jobs(cluster):
+    hold(cluster, "jane", "--wckey=sweep")
+    hold(cluster, "jane")
+    cluster.run("jane", "scancel", "--wckey=sweep")
+    assert waiting(cluster) == ["2"]

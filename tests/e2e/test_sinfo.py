@@ -73,3 +73,8 @@ def test_an_unknown_state_or_field_is_refused(cluster):
     for options, cause in [(["-t", "sleepy"], '"sleepy"'), (["-O", "memroy"], "mean Memory?")]:
         result = cluster.run("jane", "sinfo", *options, check=False)
         assert (result.returncode, result.stdout) == (1, "") and cause in result.stderr
+
+
+def test_a_nodes_scratch_disk_is_shown(make_cluster):
+    site = "NodeName=n1 CPUs=1 RealMemory=100 TmpDisk=2048\nPartitionName=p Nodes=ALL\n"
+    assert make_cluster(site).output("jane", "sinfo", "-ho", "%d") == "2048"
