@@ -71,7 +71,6 @@ static bool passes_details(const struct job_filter *filter, const JobInfo *job)
     const JobRequest *request = job->submission->request;
     struct job_totals totals = job_totals(job);
     return passes_groups(&filter->groups, job->submission->gid) &&
-           passes_words(&filter->wckeys, request->wckey) &&
            passes_in_any_case(&filter->reasons, job_reason(job)) &&
            passes_constraints(&filter->constraints, request->constraint) &&
            passes_range(filter->node_count, totals.nodes) &&
@@ -86,6 +85,7 @@ static bool passes(const struct job_filter *filter, const JobInfo *job)
     return passes_states(filter, job) && passes_words(&filter->names, request->name) &&
            passes_in_any_case(&filter->accounts, job_shown_account(job->submission)) &&
            passes_in_any_case(&filter->qos, job_shown_qos(job->submission)) &&
+           passes_words(&filter->wckeys, request->wckey) &&
            passes_partitions(&filter->partitions, job) && passes_nodes(&filter->nodes, job) &&
            (filter->scope != LIST_JOBS__SCOPE__HISTORY || passes_details(filter, job));
 }
