@@ -1,6 +1,7 @@
 #include "cli/table.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -220,7 +221,7 @@ void table_print_row(const struct table *table, const void *row, FILE *stream)
     for (size_t i = 0; i < table->count; i++) {
         struct column column = table->columns[i];
         const char *text = field_value(column.field, row, &cell) ?: table->absent;
-        if (column.field->overflows && strlen(text) > column.width)
+        if (column.field->overflows && isdigit((unsigned char)*text) && strlen(text) > column.width)
             column.width = 0;
         put_cell(&column, text, table->marks_cuts, &line);
     }

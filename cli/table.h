@@ -34,7 +34,7 @@ struct field {
     const char *fixed;                /* Without a function: the text of every row. */
     int width;                        /* For table_parse_report(); negative aligns left. */
     unsigned traits;                  /* The command's own. */
-    bool overflows;                   /* A text that is wider than its column is not cut. */
+    bool overflows;                   /* A number that is wider than its column is not cut. */
 };
 
 const char *field_value(const struct field *field, const void *row, struct cell *cell);
