@@ -64,7 +64,7 @@ static const struct option_row options[] = {
 /* clang-format on */
 
 static const struct command command = {
-    .usage = "[OPTION...] COMMAND\n\n"
+    .usage = "[OPTION...] COMMAND\nShows jobs, nodes and partitions in full, and controls them.\n\n"
              "  show job [JOB...]             jobs in the queue, or that just ended\n"
              "  show step [JOB[.STEP]...]     the steps of your running jobs\n"
              "  show node [NODES]\n"
@@ -146,8 +146,8 @@ static int show(const struct words *words, struct record *record, struct error *
         { "partitions", 1, .run = show_partitions, .has_json = true },
         { "partitionname", 10, .run = show_partitions, .has_json = true },
         { "assoc_mgr", 2, .lacking = "sshare shows the accounts and their usage" },
-        { "licenses", 1, .lacking = NO_LICENSES },
-        { "reservations", 1, .lacking = NO_RESERVATIONS },
+        { "licenses", 1, .run = show_licenses },
+        { "reservations", 1, .run = show_reservations },
         { "steps", 2, .run = show_steps },
         { "topology", 1, .lacking = NOT_YET },
         { 0 },

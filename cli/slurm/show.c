@@ -161,3 +161,22 @@ int show_sorted_host_list(const struct words *names, struct record *record, stru
 {
     return fold_hosts(names, true, record->stream, err);
 }
+
+static int show_none(const char *kind, const char *sentence, const struct words *names,
+                     struct record *record, struct error *err)
+{
+    if (names->count > 0)
+        return error_set(err, ENOENT, "%s %s not found; Sublet has none", kind, names->items[0]);
+    put_printable_line(sentence, record->stream);
+    return 0;
+}
+
+int show_licenses(const struct words *names, struct record *record, struct error *err)
+{
+    return show_none("License", "No licenses configured in Slurm.", names, record, err);
+}
+
+int show_reservations(const struct words *names, struct record *record, struct error *err)
+{
+    return show_none("Reservation", "No reservations in the system", names, record, err);
+}

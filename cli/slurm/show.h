@@ -13,6 +13,8 @@ show_function show_partitions;
 show_function show_config;
 
 /* These need no cluster. */
+show_function show_licenses;
+show_function show_reservations;
 show_function show_host_names;
 show_function show_host_list;
 show_function show_sorted_host_list;

@@ -39,6 +39,7 @@ def test_show_nodes_partitions_and_config(cluster):
     assert [line.split()[0] for line in lines] == ["PartitionName=default_cpu", "PartitionName=foo"]
     assert all(re.fullmatch(r"\w+=\S+", word) for line in lines for word in line.split())
     config = cluster.output("jane", "scontrol", "show", "config")
+    assert cluster.output("jane", "scontrol", "show", "res") == "No reservations in the system"
     assert re.search(r"^DefMemPerNode += UNLIMITED$", config, re.MULTILINE)
     assert re.search(r"^MinJobAge += \d+ sec$", config, re.MULTILINE)
 
