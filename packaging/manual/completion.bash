@@ -53,7 +53,7 @@ _sublet_offer_value() {
         ;;
     [Pp]artition*=*) _sublet_offer_output sinfo -h -o %R ;;
     *=NODES) _sublet_offer_output sinfo -h -N -o %N ;;
-    *=ID | *=IDS | *=JOB) _sublet_offer_jobs %F ;;
+    *=ID | *=IDS | *=JOB*) _sublet_offer_jobs %F ;;
     name=*) _sublet_offer_jobs %j ;;
     user=* | *=USER | *=USERS) _sublet_offer_local user ;;
     state=* | states=*)
