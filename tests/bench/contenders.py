@@ -17,7 +17,7 @@ def site(nodes: int = 4, cpus: int = 8) -> str:
     """The same site as slurm-peer's. A node has room for an owner beside eight guests of 1 GiB."""
     return (
         "DefMemPerCPU=500\n"
-        f"NodeName=n[1-{nodes}] CPUs={cpus} RealMemory={cpus * 2000}\n"
+        f"NodeName=n[1-{nodes}] CPUs={cpus} Sockets=1 RealMemory={cpus * 2000}\n"
         "PartitionName=default_cpu Nodes=ALL Default=YES\n"
         f"PartitionName=foo Nodes=n[1-{(nodes + 1) // 2}] Owner=foo\n"
     )

@@ -4,6 +4,7 @@ SLURM_PEER_DIR and SLURM_PEER_PORT say where that Slurm lies and listens; see be
 """
 
 import contextlib
+from collections import Counter
 from typing import NamedTuple
 
 import pytest
@@ -43,3 +44,14 @@ def make_pair(testbed):
             return Pair(sublet, slurm.cluster)
 
         yield make
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Counts the command lines of the differential run by their outcome."""
+    reports = terminalreporter.stats.get("passed", [])
+    outcomes = Counter(filter(None, (dict(each.user_properties).get("tally") for each in reports)))
+    if outcomes:
+        identical = outcomes.pop("identical", 0)
+        terminalreporter.write_line(f"{identical} lines identical, {outcomes.total()} excepted")
+        for outcome, count in outcomes.most_common():
+            terminalreporter.write_line(f"{count:5} {outcome}")
