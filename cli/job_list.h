@@ -25,12 +25,12 @@ struct job_filter {
     struct words names;
     struct words accounts;
     struct words qos;
+    struct words wckeys;
     struct hostlist nodes;
     uint32_t states; /* A bit for each of shown_states. */
 
     /* These count only for HISTORY. */
     struct uids groups;
-    struct words wckeys;
     struct words reasons;
     struct words constraints; /* Each is a part of its constraint. */
     struct range node_count, cpus, time_limit_s;

@@ -164,6 +164,8 @@ static int settle_limit(int sign, const struct job_list *jobs, JobRequest *value
                              "its tasks' time limits differ; give the new one in full");
     if (!present_s)
         return error_set(err, EINVAL, "it has no time limit; give the new one in full");
+    if (!values->time_limit_s)
+        return error_set(err, EINVAL, "only a duration can be added or taken off");
     int64_t limit_s = present_s + sign * (int64_t)values->time_limit_s;
     if (limit_s <= 0 || limit_s > INT32_MAX)
         return error_set(err, ERANGE, "that is too much for its time limit of %s",
@@ -174,6 +176,8 @@ static int settle_limit(int sign, const struct job_list *jobs, JobRequest *value
 
 static int settle_cpus(uint32_t cpus, const JobInfo *job, JobRequest *values, struct error *err)
 {
+    if (!values->tasks && (values->min_nodes || values->tasks_per_node))
+        return error_set(err, EINVAL, "with NumNodes or TasksPerNode, NumCPUs needs NumTasks too");
     uint32_t tasks = values->tasks ?: (uint32_t)job_totals(job).tasks ?: 1;
     if (cpus % tasks != 0 || (values->cpus_per_task && values->cpus_per_task != cpus / tasks))
         return error_set(err, EINVAL,
@@ -238,6 +242,9 @@ int jobs_update(const struct words *words, struct error *err)
         return error_set(err, EINVAL, "No changes specified; give one such as TimeLimit=2:00:00");
     if (job_options_finish(&update.job, "", NULL, err) < 0)
         return -err->code;
+    if (update.job.request.hold ||
+        (update.job.request.has_priority && !update.job.request.priority))
+        return error_set(err, EINVAL, "Priority=0 means a hold; use \"scontrol hold\"");
     int status = 0;
     for (size_t i = 0; i < update.ids.count; i++) {
         if (update_one(&update, &update.ids.items[i], err) == 0)

@@ -385,7 +385,7 @@ int dependencies_check_cycle(const struct core *core, uint32_t id, const JobRequ
             const Submission *named = core_find_submission(core, request->dependencies[i]->job);
             if (named && named->id == id)
                 return error_set(err, ELOOP, "the job would wait for itself");
-            if (named && submission_with(core, named->id)->unstarted &&
+            if (named && submission_with(core, named->id)->unfinished &&
                 g_hash_table_add(seen, GUINT_TO_POINTER(named->id)))
                 g_queue_push_tail(open, named->request);
         }

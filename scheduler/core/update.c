@@ -79,6 +79,11 @@ static int check_labels(const struct revision *revision, struct error *err)
         return error_set(err, EINVAL, "it is no array, and so has no throttle");
     if (request->interactive && request->requeue)
         return error_set(err, EINVAL, "it is interactive, and has no script to start again");
+    if (revision->submission->is_singleton && !(revision->kinds & AMENDS_DEPENDENCIES) &&
+        strcmp(request->name, revision->submission->record->request->name) != 0)
+        return error_set(
+            err, EINVAL,
+            "it is a singleton by its name; give its Dependency anew with the new one");
     if (request->priority != revision->submission->priority && !revision->submitter->is_admin)
         return error_set(err, EPERM, "only an admin may change a priority; Nice lowers yours");
     return admission_check_bounds(request, err);
@@ -113,18 +118,25 @@ static bool is_used(const struct revision *revision, const char *partition)
     return false;
 }
 
-/* A limit that it has in one partition must not get it past the MaxTime of another. */
+/* An admin's extension is for the run that is under way, not for later ones or for waiting tasks.
+ * Nor must a limit that it has in one partition get it past the MaxTime of another. */
 static void fit_record_to_limit(const struct revision *revision, Submission *record)
 {
     JobRequest *request = record->request;
+    for (size_t i = 0; i < record->n_partitions; i++) {
+        const struct partition *partition =
+            site_find_partition(revision->core->site, record->partitions[i]);
+        if (partition && is_longer(request->time_limit_s, partition->max_time_s) &&
+            is_used(revision, partition->name))
+            request->time_limit_s = partition->max_time_s;
+    }
     if (is_longer(request->time_min_s ?: 1, request->time_limit_s))
         request->time_min_s = request->time_limit_s;
     size_t kept = 0;
     for (size_t i = 0; i < record->n_partitions; i++) {
         char *name = record->partitions[i];
         const struct partition *partition = site_find_partition(revision->core->site, name);
-        if (partition && is_longer(request->time_limit_s, partition->max_time_s) &&
-            !is_used(revision, name))
+        if (partition && is_longer(request->time_limit_s, partition->max_time_s))
             free(name);
         else
             record->partitions[kept++] = name;

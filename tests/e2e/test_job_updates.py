@@ -80,3 +80,24 @@ def test_requeuehold_uhold_and_the_script(cluster):
     assert (refused.returncode, refused.stdout) == (1, "")
     cancelled = cluster.run("jane", "scancel", "-v", "--clusters=all", job)
     assert cancelled.stderr == f"scancel: Terminating job {job}\n"
+
+
+def test_updates_that_would_not_do_what_they_say_are_refused(cluster):
+    job = cluster.sbatch("jane", "-H", "-t", "10", "-d", "singleton", "--wrap=true")
+    assert "scontrol hold" in update(cluster, "root", job, "Priority=0")
+    assert "NumTasks" in update(cluster, "jane", job, "NumNodes=2", "NumCPUs=4")
+    assert "duration" in update(cluster, "jane", job, "TimeLimit+=UNLIMITED")
+    assert "singleton" in update(cluster, "jane", job, "Name=other")
+    assert not update(cluster, "jane", job, "Name=other", "Dependency=singleton")
+
+
+def test_an_extension_past_the_limit_does_not_outlast_a_requeue(make_cluster):
+    site = "NodeName=n1 CPUs=1 RealMemory=500\nPartitionName=p Nodes=ALL Default=YES MaxTime=10\n"
+    cluster = make_cluster(site)
+    job = cluster.sbatch("jane", "--wrap", 'echo "run ${SLURM_RESTART_COUNT:-0}"; exec sleep 600')
+    cluster.wait_for_output("jane", job, "run 0")
+    assert not update(cluster, "root", job, "TimeLimit=50")
+    assert show(cluster, job)["TimeLimit"] == "00:50:00"
+    cluster.run("jane", "scontrol", "requeue", job)
+    cluster.wait_for_output("jane", job, "run 1")
+    assert show(cluster, job)["TimeLimit"] == "00:10:00"

@@ -104,7 +104,8 @@ def test_an_input_that_another_host_changed_meanwhile_forbids_the_restore(cluste
 
 
 def test_a_deleted_file_that_has_another_name_is_not_copied(cluster):
-    guest = start_in_home(cluster, "exec 5>old; ln old new; rm old; mkdir linked; exec sleep 600")
+    script = "exec 5>old; ln old new; rm old; mkdir linked; exec sleep 600"
+    guest = start_in_home(cluster, script, "-wn1")
     wait_for_file(cluster, guest, "linked")
     reclaim(cluster)
     assert cluster.wait_for_end(guest, 120) == "PREEMPTED"
