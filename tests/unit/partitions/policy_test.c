@@ -98,8 +98,10 @@ static void without_owners_only_a_higher_tier_displaces(void **state)
 static void owners_are_served_before_any_tier(void **state)
 {
     autosite struct site *site = site_from(CONDO "PartitionName=high PriorityTier=65533");
-    assert_true(rank_of_service(&site->partitions[1], site->qoses) > rank_of_service(&site->partitions[2], site->qoses));
-    assert_true(rank_of_service(&site->partitions[2], site->qoses) > rank_of_service(&site->partitions[0], site->qoses));
+    assert_true(rank_of_service(&site->partitions[1], site->qoses) >
+                rank_of_service(&site->partitions[2], site->qoses));
+    assert_true(rank_of_service(&site->partitions[2], site->qoses) >
+                rank_of_service(&site->partitions[0], site->qoses));
 }
 
 int main(void)
