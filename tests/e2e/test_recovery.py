@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import select
 import signal
 import sqlite3
 from pathlib import Path
@@ -9,7 +10,6 @@ from pathlib import Path
 from condo import (
     ONE_NODE,
     TWO_NODES,
-    job_processes,
     keeper_of,
     leave,
     park,
@@ -62,10 +62,12 @@ def test_every_job_runs_exactly_once_while_daemons_are_killed(cluster):
 def test_a_job_that_ends_while_both_daemons_are_dead_is_accounted(make_cluster):
     cluster = make_cluster(ONE_NODE)
     job = start_guest(cluster, "echo ready; await stop; exit 5")
-    cluster.kill("scheduler")
-    cluster.kill("n1")
-    touch(cluster, "stop")
-    cluster.wait_until(lambda: not job_processes(cluster, "n1", job), "the job to end")
+    # Its cgroup would tell nothing, since systemd removes that once the scope is empty.
+    with os.fdopen(os.pidfd_open(keeper_of(cluster, "n1", job))) as keeper:
+        cluster.kill("scheduler")
+        cluster.kill("n1")
+        touch(cluster, "stop")
+        cluster.wait_until(lambda: select.select([keeper], [], [], 0)[0], "the job to end")
     cluster.up()
     assert cluster.wait_for_end(job) == "FAILED"
     assert cluster.sacct(job, "ExitCode") == {"ExitCode": "5:0"}
