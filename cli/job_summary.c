@@ -12,14 +12,10 @@
 
 PRINTF_LIKE(3) static void print_line(FILE *stream, const char *label, const char *format, ...)
 {
-    autofree char *text = NULL;
-    size_t length = 0;
-    FILE *value = xmemstream(&text, &length);
     va_list arguments;
     va_start(arguments, format);
-    vfprintf(value, format, arguments);
+    autofree char *text = xvasprintf(format, arguments);
     va_end(arguments);
-    fclose(value);
     autofree char *printable = text_printable(text);
     fprintf(stream, "  %-12s%s\n", label, printable);
 }

@@ -22,13 +22,10 @@ const char *cell_take(struct cell *cell, char *text)
 
 const char *cell_format(struct cell *cell, const char *format, ...)
 {
-    char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = xvasprintf(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        abort();
     return cell_take(cell, text);
 }
 

@@ -16,14 +16,10 @@ const char *story_subject(const struct story *story)
 
 void say(struct story *story, const char *format, ...)
 {
-    autofree char *sentence = NULL;
-    size_t length = 0;
-    FILE *stream = xmemstream(&sentence, &length);
     va_list arguments;
     va_start(arguments, format);
-    vfprintf(stream, format, arguments);
+    autofree char *sentence = xvasprintf(format, arguments);
     va_end(arguments);
-    fclose(stream);
 
     autofree char *printable = text_printable(sentence);
     *printable = (char)toupper((unsigned char)*printable);
